@@ -1,0 +1,71 @@
+use std::ffi::OsString;
+use std::os::fd::AsRawFd;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::args::{Invocation, response_file};
+use crate::diag::Exit;
+use crate::toolchain::{Home, Installer, Toolchain};
+
+/// Build a SYCL source and run it, after setting up whatever is missing
+#[derive(clap::Args)]
+#[command(override_usage = "sycl-offload run FILE [FLAGS]... [-- ARGS...]")]
+pub struct Run {
+    /// The source, then flags for the compiler, then `--` and the program's arguments
+    #[arg(value_name = "FILE", required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+    words: Vec<OsString>,
+}
+
+impl Run {
+    pub fn run(self) -> Result<()> {
+        let mut parts = self.words.splitn(2, |word| word == "--");
+        let (build, arguments) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+        let source = Path::new(build.first().context("no source file was given")?);
+        fs::metadata(source).with_context(|| format!("cannot read '{}'", source.display()))?;
+        let invocation = Invocation::parse(response_file::expand(build.to_vec())?)?;
+        ensure!(invocation.links(), "these flags build no program to run");
+
+        let ourselves = env::current_exe()?;
+        set_up(&invocation, &ourselves)?;
+
+        let folder = tempfile::tempdir()?;
+        let program = invocation.output().map_or(folder.path().join("program"), Path::to_owned);
+        let status = Command::new(ourselves)
+            .arg0("sycl-clang++")
+            .arg("-fsycl")
+            .args(build)
+            .arg("-o")
+            .arg(&program)
+            .status()?;
+        if !status.success() {
+            return Err(status.signal().map_or(Exit::Status(1), Exit::Signal).into());
+        }
+
+        // The program takes our place, so its file must go first. A descriptor keeps it runnable.
+        let file = fs::File::open(&program).context("these flags built no program to run")?;
+        drop(folder);
+        let error = Command::new(format!("/proc/self/fd/{}", file.as_raw_fd()))
+            .arg0(source.with_extension(""))
+            .args(arguments)
+            .exec();
+        Err(error).context("cannot run the program")
+    }
+}
+
+/// Writes nothing where nothing is missing, so that a home may be read-only.
+fn set_up(invocation: &Invocation, ourselves: &Path) -> Result<()> {
+    let home = Home::locate()?;
+    let missing = home.missing_for(invocation);
+    let has_base = Toolchain::of(home.clone()).and_then(|toolchain| toolchain.libllvm()).is_ok();
+    if has_base && missing.is_empty() && home.bin().exists() {
+        return Ok(());
+    }
+    let mut installer = Installer::open(home, ourselves)?;
+    installer.install_base()?;
+    installer.install_driver()?;
+    missing.into_iter().try_for_each(|part| installer.install(part))
+}

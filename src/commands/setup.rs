@@ -1,0 +1,40 @@
+use std::env;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::diag::to_stderr;
+use crate::toolchain::{Home, Installer, Part};
+
+/// Install the pinned toolchain and the `sycl-clang++` command into $SYCL_OFFLOAD_HOME
+#[derive(clap::Args)]
+pub struct Setup {
+    /// Also install these vendors' tools
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    with: Vec<Part>,
+    /// Use a DPC++ that you already have
+    #[arg(long, value_name = "DIR")]
+    toolchain: Option<PathBuf>,
+    /// Go back from your own DPC++ to the pinned one
+    #[arg(long, conflicts_with = "toolchain")]
+    pinned: bool,
+}
+
+impl Setup {
+    pub fn run(self) -> Result<()> {
+        let home = Home::locate()?;
+        let mut installer = Installer::open(home.clone(), &env::current_exe()?)?;
+        if let Some(folder) = &self.toolchain {
+            installer.adopt(folder)?;
+        } else if self.pinned {
+            installer.install(Part::Dpcpp)?;
+        }
+        installer.install_base()?;
+        installer.install_driver()?;
+        self.with.iter().try_for_each(|&part| installer.install(part))?;
+
+        let state = if installer.changed_anything() { "Ready" } else { "Nothing to do" };
+        to_stderr(format!("{state}. The compiler is {}\n", home.bin().join("sycl-clang++").display()));
+        Ok(())
+    }
+}

@@ -1,0 +1,71 @@
+//! The cross-target check. The runtime keeps some facts by name alone, for all images at once, so
+//! a program whose images disagree about one of them is wrong on some device.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use crate::diag::{Diagnostic, demangle};
+use crate::formats::properties::{Value, set};
+use crate::post_link::protocol::Report;
+use crate::target::Target;
+
+pub fn check(reports: &[(&Target, &Report)]) -> Vec<Diagnostic> {
+    let mut diagnostics = scratch_arguments(reports);
+    for (set, what) in [(set::DEVICE_GLOBALS, "device global"), (set::HOST_PIPES, "host pipe")] {
+        let mut first: HashMap<&str, (&Target, &Value)> = HashMap::new();
+        for (target, report) in reports {
+            for (id, value) in report.images.iter().flat_map(|image| image.properties.entries(set)) {
+                let (other, expected) = *first.entry(id).or_insert((target, value));
+                if expected != value {
+                    let name = demangle(id.rsplit("___").next().unwrap_or(id));
+                    let size = |value: &Value| value.as_numbers().first().copied().unwrap_or(0);
+                    diagnostics.push(
+                        Diagnostic::error(format!(
+                            "{what} '{name}' differs between {other} ({} bytes) and {target} ({} bytes)",
+                            size(expected),
+                            size(value)
+                        ))
+                        .note("its type and properties must be the same on every target"),
+                    );
+                }
+            }
+        }
+    }
+    diagnostics
+}
+
+fn scratch_arguments(reports: &[(&Target, &Report)]) -> Vec<Diagnostic> {
+    let stated = |(_, report): &(&Target, &Report)| -> HashMap<String, u32> {
+        let entries = report.images.iter().flat_map(|image| image.properties.entries(set::SCRATCH_ARGUMENT));
+        entries.filter_map(|(kernel, index)| Some((kernel.clone(), *index.as_numbers().first()?))).collect()
+    };
+    let indices: Vec<HashMap<String, u32>> = reports.iter().map(stated).collect();
+
+    let mut kernels: BTreeMap<&str, Vec<(&Target, &str, Option<u32>)>> = BTreeMap::new();
+    for ((target, report), own) in reports.iter().zip(&indices) {
+        let in_images: HashSet<&String> =
+            report.images.iter().flat_map(|image| &image.entry_points).collect();
+        for kernel in report.kernels.iter().filter(|kernel| in_images.contains(&kernel.name)) {
+            kernels.entry(&kernel.name).or_default().push((
+                target,
+                &kernel.object,
+                own.get(&kernel.name).copied(),
+            ));
+        }
+    }
+    let disagreeing =
+        kernels.into_iter().filter(|(_, places)| places.iter().any(|place| place.2 != places[0].2));
+    let diagnostics = disagreeing.map(|(kernel, places)| {
+        let places = places.iter().map(|(target, object, index)| match index {
+            Some(index) => format!("argument {index} for {target} in '{object}'"),
+            None => format!("none for {target} in '{object}'"),
+        });
+        Diagnostic::error(format!(
+            "the targets disagree about the scratch memory of kernel '{}': {}",
+            demangle(kernel),
+            places.collect::<Vec<_>>().join(", ")
+        ))
+        .note("the runtime keeps one position for all targets, so a launch would corrupt memory")
+        .note("compile with sycl-clang++ or -fno-sycl-dead-args-optimization, and use scratch memory on every target")
+    });
+    diagnostics.collect()
+}

@@ -1,0 +1,214 @@
+//! Runs each source's passes, and delivers its object and its depfile.
+
+use std::collections::HashMap;
+use std::io::{Cursor, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use super::{Build, precompiled, unique_prefix};
+use crate::diag::{Diagnostic, Warning, demangle};
+use crate::files;
+use crate::formats::depfile::Depfile;
+use crate::formats::{integration_header, words};
+use crate::graph::{Job, JobId, Step};
+use crate::plan::compile::Source;
+use crate::plan::{self, pass};
+use crate::stock::Command;
+
+impl Build<'_> {
+    /// `headers` are those being precompiled, each with its PCH's path.
+    pub(super) fn compile(
+        &mut self,
+        mut commands: Vec<Command>,
+        stand_in: Option<&Path>,
+        headers: &[(PathBuf, PathBuf)],
+    ) -> Result<Vec<Source>> {
+        let stdin = self.read_stdin()?;
+        self.make_reproducible(&mut commands, &stdin)?;
+        let mut sources = plan::compile::plan(&commands, self.workspace.path())?;
+        for source in &mut sources {
+            source.feed(&stdin);
+            if Some(&*source.path) == stand_in {
+                *source = Source::default();
+            }
+        }
+
+        let passes = self.run_passes(&mut sources);
+        self.workspace.check()?;
+        if self.driver.is_dry_run() {
+            self.executor.graph.add_all(sources.iter().filter_map(|source| source.bundler.clone()))?;
+            return self.executor.run(|_, _, _| Ok(())).map(|()| sources);
+        }
+        // As with clang, one source's errors do not hold back the others' objects.
+        let mut outcome = passes;
+        let mut compiled = Vec::new();
+        for (position, source) in sources.iter().enumerate() {
+            let checked = self.executor.succeeded(position).then(|| self.compare_headers(source));
+            let passed = matches!(checked, Some(Ok(())));
+            outcome = outcome.and(checked.unwrap_or(Ok(())));
+            self.executor.graph.add_all(source.bundler.clone().filter(|_| passed))?;
+            compiled.push(passed);
+        }
+        outcome = outcome.and(self.executor.run(|_, _, _| Ok(())));
+        self.workspace.check()?;
+        for (position, source) in sources.iter().enumerate() {
+            let pch = headers.iter().find(|(header, _)| *header == source.path).map(|(_, pch)| &**pch);
+            if compiled[position] && self.executor.succeeded(position) {
+                outcome = outcome.and(self.deliver(source, pch));
+            } else if let Some(stale) = source.product.as_ref().map(|(_, path)| &**path).or(pch) {
+                files::discard(stale);
+            }
+        }
+        outcome.map(|()| sources)
+    }
+
+    fn read_stdin(&self) -> Result<Vec<u8>> {
+        if !self.driver.invocation.reads_stdin() || self.driver.is_dry_run() {
+            return Ok(Vec::new());
+        }
+        self.workspace.wait_for(|| {
+            let mut text = Vec::new();
+            io::stdin().read_to_end(&mut text).map(|_| text)
+        })
+    }
+
+    /// Removes what differs between two runs of one command.
+    fn make_reproducible(&self, commands: &mut [Command], stdin: &[u8]) -> Result<()> {
+        let invocation = &self.driver.invocation;
+        let recording =
+            ["-grecord-command-line", "-grecord-gcc-switches"].iter().any(|flag| invocation.has(flag));
+        let (folder, mut prefixes) = (env::current_dir()?, HashMap::new());
+        // The last pass is the host's, whose flags do not depend on the targets.
+        for command in commands.iter_mut().rev() {
+            if let Some(random) = command.joined_value(unique_prefix::FLAG).map(ToOwned::to_owned) {
+                let ours = prefixes.entry(random).or_insert_with(|| {
+                    // A pipe is left for the pass to read, and a missing file for it to report.
+                    let file = command.source().filter(|path| path.is_file());
+                    let text = file.map_or_else(|| stdin.to_vec(), |path| fs::read(path).unwrap_or_default());
+                    words::joined(unique_prefix::FLAG, unique_prefix::derive(command, &text, &folder))
+                });
+                let flags = command.args.iter_mut().filter(|arg| words::starts(arg, unique_prefix::FLAG));
+                flags.for_each(|flag| flag.clone_from(ours));
+            }
+            // The command that stock would record is our question, and not the user's command.
+            let own_line =
+                std::ffi::OsStr::from_bytes(&words::for_shell(&invocation.for_clang())?).to_owned();
+            for at in 1..command.args.len() {
+                if command.args[at - 1] == "-dwarf-debug-flags"
+                    || command.args[at - 1] == "-record-command-line"
+                {
+                    command.args[at].clone_from(&own_line);
+                }
+            }
+            if !recording {
+                command.remove_pair(|arg| arg == "-dwarf-debug-flags");
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs every pass. A device pass in which a scratch kernel lost an argument runs again.
+    fn run_passes(&mut self, sources: &mut [Source]) -> Result<()> {
+        let driver = self.driver;
+        let libllvm =
+            sources.iter().any(|source| !source.device_code.is_empty()).then(|| driver.toolchain.libllvm());
+        let libllvm = libllvm.transpose()?.unwrap_or_default();
+        let mut checks: HashMap<JobId, Job> = HashMap::new();
+        for job in sources.iter().flat_map(|source| &source.passes) {
+            let graph = &mut self.executor.graph;
+            graph.add(job.clone())?;
+            if let Some(check) = pass::scratch_check(job, &driver.ourselves, &libllvm) {
+                checks.insert(graph.add(check)?, job.clone());
+            }
+            if driver.invocation.temps_folder().is_some() {
+                graph.add_all(pass::temporaries(job))?;
+            }
+        }
+        for source in sources.iter() {
+            let generated = source.files.values().filter(|file| file.name.ends_with(".h"));
+            generated.for_each(|file| self.executor.alias(file, "<integration header>".into()));
+        }
+        self.executor.run(|graph, id, output| {
+            let Some(first) = checks.get(&id) else { return Ok(()) };
+            if std::mem::take(&mut output.stdout).trim() == b"true" {
+                let second = pass::keeping_arguments(first);
+                if let (Some(source), Some(old), Some(new)) =
+                    (first.source, pass::output(first), pass::output(&second))
+                {
+                    sources[source].replace_device_code(old, new);
+                }
+                graph.add(second)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// The host passes arguments by one target's header, so the others must describe the same.
+    fn compare_headers(&self, source: &Source) -> Result<()> {
+        let mut texts = Vec::new();
+        for (target, file) in source.headers.iter().filter(|_| source.headers.len() > 1) {
+            texts.push((target, String::from_utf8_lossy(&self.read(file)?).into_owned()));
+        }
+        let mut seen = HashMap::new();
+        let mut differences = Vec::new();
+        for (target, text) in &texts {
+            for (kernel, parameters) in integration_header::parameters(text) {
+                let (first, expected) = seen.entry(kernel).or_insert((target, parameters.clone()));
+                if *expected != parameters {
+                    let message = format!(
+                        "kernel '{}' in '{}' has different parameters for {first} and for {target}",
+                        demangle(kernel),
+                        source.path.display()
+                    );
+                    differences.push(Diagnostic::warning(Warning::KernelParameters, message).note(
+                        "a kernel must capture the same variables on every target; name them in its capture list",
+                    ));
+                }
+            }
+        }
+        Ok(self.driver.reporter.report(&differences)?)
+    }
+
+    /// The depfile goes first: make must never see a new object beside an old depfile.
+    fn deliver(&self, source: &Source, pch: Option<&Path>) -> Result<()> {
+        let work = self.workspace.path();
+        if let Some(destination) = &source.dependencies.destination {
+            let mut merged = Depfile::default();
+            for part in &source.dependencies.parts {
+                let part = Depfile::parse(&self.read(part)?)?;
+                if merged.targets.is_empty() {
+                    merged.targets = part.targets;
+                }
+                merged.extend(part.files.into_iter().filter(|file| !file.starts_with(work)));
+            }
+            self.workspace
+                .publish(Cursor::new(merged.write(source.dependencies.empty_rules)), destination)?;
+        }
+        if let Some(pch) = pch {
+            self.workspace.publish(Cursor::new(precompiled::note(&source.path)?), pch)?;
+        }
+        let Some((file, destination)) = &source.product else { return Ok(()) };
+        if !self.driver.invocation.has("-E") {
+            return self.workspace.publish(fs::File::open(self.path_of(file))?, destination);
+        }
+        // Compiler caches hash this text and look for each file that it names, unless in brackets.
+        let mut text = self.read(file)?;
+        for header in source.passes.iter().filter(|job| job.step == Step::HostPass).flat_map(Job::reads) {
+            text = text.replace(as_in_line_marker(&self.path_of(header)), "<integration header>");
+        }
+        self.workspace.publish(Cursor::new(text), destination)
+    }
+}
+
+fn as_in_line_marker(path: &Path) -> String {
+    let escape = |&byte: &u8| match byte {
+        b'\\' | b'"' => format!("\\{}", char::from(byte)),
+        b' '..=b'~' => char::from(byte).to_string(),
+        _ => format!("\\{byte:03o}"),
+    };
+    path.as_os_str().as_bytes().iter().map(escape).collect()
+}

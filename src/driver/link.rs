@@ -1,0 +1,224 @@
+//! The link: choose the objects, link each target, check the targets against each other, then link
+//! the host's code.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::coverage::{self, Compiled};
+use super::host_line::{HostLine, Selection};
+use super::inputs::Inputs;
+use super::selection::Survey;
+use super::{Build, Driver, agreement};
+use crate::args::Invocation;
+use crate::diag::Diagnostic;
+use crate::formats::properties::set;
+use crate::formats::{fat_object, images};
+use crate::graph::{File, Graph, JobId, Side};
+use crate::plan::compile::Source;
+use crate::plan::device_link::{self, Settings};
+use crate::plan::host_link::{self, Word};
+use crate::post_link::protocol::{Image, REPORT_FILE, Report, SharedLibrary};
+use crate::stock::{DeviceRecipe, LinkRecipe};
+use crate::sys;
+use crate::target::Target;
+
+pub struct Link {
+    recipe: LinkRecipe,
+    line: HostLine,
+    /// Portable SPIR-V is linked because objects have it, and not because it was asked for.
+    implied_spir64: bool,
+}
+
+/// As stock does, a link for other targets keeps the objects' portable SPIR-V too.
+pub fn implies_spir64(invocation: &Invocation, inputs: &mut Inputs) -> Result<bool> {
+    let Some(names) = invocation.target_names() else { return Ok(false) };
+    if invocation.has("-fno-sycl-link-spirv")
+        || names.iter().any(|name| name.split('-').next() == Some("spir64"))
+    {
+        return Ok(false);
+    }
+    let survey = Survey::of_invocation(invocation, inputs)?;
+    Ok(survey.objects().flat_map(|object| &object.modules).any(|module| module.target == Target::spir64()))
+}
+
+pub fn output(invocation: &Invocation) -> &Path {
+    invocation.output().unwrap_or(Path::new(if invocation.has("-fsycl-link") { "a.o" } else { "a.out" }))
+}
+
+impl Link {
+    /// Reads the inputs and looks for the tools, before any time goes into compiling.
+    pub fn prepare(
+        driver: &Driver,
+        recipe: LinkRecipe,
+        inputs: Inputs,
+        implied_spir64: bool,
+    ) -> Result<Self> {
+        let line = HostLine::new(&recipe, inputs)?;
+        for device in recipe.devices.iter().filter(|_| !driver.is_dry_run()) {
+            let tools = device.back_end.iter().map(|tool| &tool.program).chain([&device.wrapper.program]);
+            tools.into_iter().try_for_each(|tool| driver.toolchain.require(tool, &device.target))?;
+        }
+        Ok(Self { recipe, line, implied_spir64 })
+    }
+
+    pub fn run(mut self, build: &mut Build, sources: &[Source]) -> Result<()> {
+        let driver = build.driver;
+        let (mut line, selection) = self.line.select(build, sources)?;
+        let objects = compiled_for(&selection);
+        let requested = self.recipe.devices.iter().map(|device| device.target.clone());
+        let requested: Vec<Target> =
+            requested.filter(|target| !self.implied_spir64 || *target != Target::spir64()).collect();
+        driver.reporter.report(&coverage::of_objects(
+            &objects,
+            &requested,
+            driver.invocation.target_names().is_some(),
+        ))?;
+
+        for (position, (_, seed)) in selection.taken.iter().flat_map(|object| &object.wrappers).enumerate() {
+            line.words.push(Word::Extracted(Side::Host.file(format!("wrapper~{position}.o")), seed.clone()));
+        }
+        let mut waiting = self.start_post_links(build, &selection)?;
+        let mut progress = Progress {
+            link: &self,
+            driver,
+            line,
+            objects,
+            requested,
+            reports: BTreeMap::new(),
+            product: None,
+        };
+        if waiting.is_empty() {
+            progress.finish(&mut build.executor.graph)?;
+        }
+        let work = build.workspace.path();
+        build.executor.run(|graph, id, _| {
+            let Some(device) = waiting.remove(&id) else { return Ok(()) };
+            progress.post_linked(graph, id, device, work)?;
+            if waiting.is_empty() { progress.finish(graph) } else { Ok(()) }
+        })?;
+        match progress.product.filter(|_| !driver.is_dry_run()) {
+            Some(file) => {
+                build.workspace.publish(fs::File::open(build.path_of(&file))?, output(&driver.invocation))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Returns each job's position in the list of targets. A target without code has no job.
+    fn start_post_links(&self, build: &mut Build, selection: &Selection) -> Result<HashMap<JobId, usize>> {
+        let driver = build.driver;
+        let mut jobs = HashMap::new();
+        for (position, device) in self.recipe.devices.iter().enumerate() {
+            let inputs = selection.inputs_for(&device.target);
+            if inputs.iter().all(|input| input.spare) {
+                continue;
+            }
+            let settings = Settings {
+                ourselves: &driver.ourselves,
+                libllvm: &driver.toolchain.libllvm()?,
+                builds_shared_library: driver.invocation.has("-shared")
+                    || driver.invocation.has("-fsycl-link"),
+                verbose: driver.is_verbose(),
+            };
+            let libraries =
+                selection.shared_libraries.iter().map(|path| shared_library(path, &device.target));
+            let job = device_link::post_link(device, inputs, libraries.collect::<Result<_>>()?, settings);
+            jobs.insert(build.executor.graph.add(job)?, position);
+        }
+        Ok(jobs)
+    }
+}
+
+/// The link's state while its jobs run.
+struct Progress<'a> {
+    link: &'a Link,
+    driver: &'a Driver,
+    line: host_link::Line,
+    objects: Vec<Compiled>,
+    requested: Vec<Target>,
+    /// By position in the list of targets.
+    reports: BTreeMap<usize, Report>,
+    /// What `-fsycl-link` delivers.
+    product: Option<File>,
+}
+
+impl Progress<'_> {
+    /// Starts the back end on a target's images.
+    fn post_linked(&mut self, graph: &mut Graph, job: JobId, position: usize, work: &Path) -> Result<()> {
+        let device = &self.link.recipe.devices[position];
+        let report = if self.driver.is_dry_run() {
+            Report { images: vec![Image { name: "image~N".into(), ..Image::default() }], ..Report::default() }
+        } else {
+            serde_json::from_slice(&fs::read(device.side().file(REPORT_FILE).path_in(work))?)?
+        };
+        for image in &report.images {
+            graph.add_output(job, format!("{}.bc", image.name));
+            graph.add_all(device_link::back_end(device, image))?;
+        }
+        self.reports.insert(position, report);
+        Ok(())
+    }
+
+    /// Once every target's images are known: checks them, then adds the remaining jobs.
+    fn finish(&mut self, graph: &mut Graph) -> Result<()> {
+        let devices = &self.link.recipe.devices;
+        let reports: Vec<(&Target, &Report)> =
+            self.reports.iter().map(|(&position, report)| (&devices[position].target, report)).collect();
+        let found: Vec<Diagnostic> =
+            reports.iter().flat_map(|(_, report)| report.diagnostics.clone()).collect();
+        self.driver.reporter.report(&found)?;
+        let asked_for: Vec<_> =
+            reports.iter().filter(|(target, _)| self.requested.contains(target)).copied().collect();
+        self.driver.reporter.report(
+            &[coverage::of_kernels(&self.objects, &asked_for), agreement::check(&reports)].concat(),
+        )?;
+
+        let mut add = |(job, file)| graph.add(job).map(|_| file);
+        let device_only = self.driver.invocation.has("-fsycl-link");
+        let mut wrapped: Vec<(&DeviceRecipe, File)> = Vec::new();
+        for (&position, report) in self.reports.iter().filter(|(_, report)| !report.images.is_empty()) {
+            wrapped
+                .push((&devices[position], add(device_link::wrapper(&devices[position], &report.images))?));
+        }
+        if device_only {
+            let modules: Vec<File> = wrapped.into_iter().map(|(_, module)| module).collect();
+            let joined = add(host_link::join_wrappers(&devices[0].library_link.program, &modules))?;
+            self.product = Some(add(device_link::wrapper_object(&devices[0], &joined))?);
+            return Ok(());
+        }
+        let objects = wrapped.iter().map(|(device, module)| add(device_link::wrapper_object(device, module)));
+        let objects: Vec<File> = objects.collect::<Result<_>>()?;
+        let run_path = self.driver.run_path();
+        graph.add(self.line.link(&objects, run_path.as_deref(), output(&self.driver.invocation))).map(drop)
+    }
+}
+
+fn compiled_for(selection: &Selection) -> Vec<Compiled> {
+    let compiled = selection.taken.iter().map(|object| Compiled {
+        name: object.name.clone(),
+        targets: (object.modules.iter().map(|module| &module.target))
+            .chain(object.wrappers.iter().map(|(target, _)| target))
+            .cloned()
+            .collect(),
+        has_kernels: object.has_kernels(),
+    });
+    compiled.collect()
+}
+
+fn shared_library(path: &Path, target: &Target) -> Result<SharedLibrary> {
+    let name = path.display().to_string();
+    let read = || {
+        let bytes = sys::map(path)?;
+        let own = images::read(&bytes)?
+            .into_iter()
+            .filter(|image| target.triple.split('-').next() == Some(&image.target));
+        let exports =
+            own.flat_map(|image| image.properties.entries(set::EXPORTED).to_vec()).map(|(name, _)| name);
+        anyhow::Ok((exports.collect(), fat_object::device_symbols(&bytes, target)?))
+    };
+    let (exports, defines) = read().with_context(|| format!("cannot read '{name}'"))?;
+    Ok(SharedLibrary { name, exports, defines })
+}

@@ -1,0 +1,103 @@
+//! The prefix that keeps one file's `static` device globals and constants apart from another's.
+//!
+//! Stock draws it at random. Ours is a digest of what makes a translation unit what it is: its
+//! text, its place and its flags.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use bstr::ByteSlice;
+
+use crate::formats::words;
+use crate::stock::Command;
+
+pub const FLAG: &str = "-fsycl-unique-prefix=";
+
+/// These say where results go or how they are shown. A `-E` run must get the prefix of its `-c`.
+const IGNORED_PAIRS: [&str; 11] = [
+    "-o",
+    "-dependency-file",
+    "-dependency-filter",
+    "-MT",
+    "-dumpdir",
+    "-dwarf-debug-flags",
+    "-main-file-name",
+    "-include-internal-header",
+    "-include-internal-footer",
+    "-serialize-diagnostic-file",
+    "-ferror-limit",
+];
+const MEANINGFUL: [&str; 9] =
+    ["-D", "-U", "-O", "-std=", "-sycl-std=", "-ffast-math", "-fopenmp", "-pthread", "-fno-"];
+const VALUES: [&str; 5] = ["-D", "-U", "-target-cpu", "-aux-target-cpu", "-target-feature"];
+const PATHS: [&str; 7] = ["-I", "-isystem", "-iquote", "-idirafter", "-include", "-imacros", "-isysroot"];
+
+/// `pass` is any one pass over the source, `text` is the source, and `folder` the current one.
+pub fn derive(pass: &Command, text: &[u8], folder: &Path) -> String {
+    let maps: Vec<(&[u8], &[u8])> = (pass.args.iter())
+        .filter_map(|arg| words::after(arg, "-fmacro-prefix-map=")?.as_bytes().split_once_str("="))
+        .collect();
+    let place = |path: &Path| {
+        let path: std::path::PathBuf = folder.join(path).components().collect();
+        let path = path.as_os_str().as_bytes();
+        let mapped = maps.iter().rev().find_map(|(old, new)| Some([new, path.strip_prefix(*old)?].concat()));
+        mapped.unwrap_or_else(|| path.to_vec())
+    };
+
+    let mut digest = blake3::Hasher::new();
+    let mut add = |field: &[u8]| _ = digest.update(&field.len().to_le_bytes()).update(field);
+    add(text);
+    add(&place(pass.source().unwrap_or(Path::new(""))));
+    let mut args = pass.args.iter();
+    while let Some(arg) = args.next() {
+        let is = |flags: &[&str]| flags.iter().any(|flag| arg == flag);
+        let mut value = || args.next().map_or(OsStr::new(""), |value| value);
+        if is(&IGNORED_PAIRS) {
+            value();
+        } else if is(&PATHS) {
+            add(&[arg.as_bytes(), &place(Path::new(value()))].concat());
+        } else if is(&VALUES) {
+            add(&[arg.as_bytes(), value().as_bytes()].concat());
+        } else if MEANINGFUL.iter().any(|start| words::starts(arg, start)) && !words::starts(arg, "-D__SYCL_")
+        {
+            add(arg.as_bytes());
+        }
+    }
+    format!("uid{}", &digest.finalize().to_hex()[..16])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn prefix(line: &str, text: &str, folder: &str) -> String {
+        let pass = Command { program: "clang".into(), args: words::split(format!("-cc1 {line}").as_bytes()) };
+        derive(&pass, text.as_bytes(), Path::new(folder))
+    }
+
+    #[test]
+    fn different_translation_units_differ() {
+        let prefixes = [
+            prefix("a.cpp", "", "/x"),
+            prefix("b.cpp", "", "/x"),
+            prefix("a.cpp", "int i;", "/x"),
+            prefix("a.cpp", "", "/y"),
+            prefix("-D N=1 a.cpp", "", "/x"),
+            prefix("-D N=2 a.cpp", "", "/x"),
+            prefix("-I . /x/a.cpp", "", "/x"),
+            prefix("-I . /x/a.cpp", "", "/y"),
+            prefix("-target-feature +avx2 a.cpp", "", "/x"),
+        ];
+        assert_eq!(prefixes.iter().collect::<std::collections::HashSet<_>>().len(), prefixes.len());
+    }
+
+    #[test]
+    fn outputs_and_mapped_folders_do_not_count() {
+        assert_eq!(prefix("-E -o 1.ii a.cpp", "", "/x"), prefix("-emit-obj -o 2.o ./a.cpp", "", "/x"));
+        assert_eq!(
+            prefix("-fmacro-prefix-map=/x=. -I /x/inc /x/a.cpp", "", "/x"),
+            prefix("-fmacro-prefix-map=/y=. -I /y/inc /y/a.cpp", "", "/y")
+        );
+    }
+}

@@ -1,0 +1,125 @@
+//! Which job runs next: of those that are ready, the one with the longest chain after it.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use crate::graph::{Graph, JobId};
+
+/// The jobs of one run that have not started, in the order in which they should.
+pub struct Queue {
+    /// The id of `entries[0]`. Jobs before it are done.
+    first: JobId,
+    entries: Vec<Entry>,
+    ready: BTreeSet<(Reverse<u64>, JobId)>,
+}
+
+#[derive(Default)]
+struct Entry {
+    /// The cost of the longest chain that starts here.
+    chain: u64,
+    unmet: usize,
+    needed_by: Vec<JobId>,
+    done: bool,
+}
+
+impl Queue {
+    pub fn new(first: JobId) -> Self {
+        Self { first, entries: Vec::new(), ready: BTreeSet::new() }
+    }
+
+    fn entry(&mut self, id: JobId) -> &mut Entry {
+        &mut self.entries[id - self.first]
+    }
+
+    /// Takes in the jobs that the graph has gained.
+    pub fn admit(&mut self, graph: &Graph) {
+        let new = self.first + self.entries.len()..graph.jobs().len();
+        self.entries.resize_with(new.end - self.first, Entry::default);
+        for id in new.clone().rev() {
+            let chain = self.entry(id).chain + graph.jobs()[id].step.cost();
+            self.entry(id).chain = chain;
+            for &need in graph.needs(id) {
+                if need >= self.first && !self.entry(need).done {
+                    self.entry(id).unmet += 1;
+                    let need = self.entry(need);
+                    need.needed_by.push(id);
+                    need.chain = need.chain.max(chain);
+                }
+            }
+        }
+        new.for_each(|id| self.offer(id));
+    }
+
+    fn offer(&mut self, id: JobId) {
+        let Entry { unmet, chain, .. } = *self.entry(id);
+        if unmet == 0 {
+            self.ready.insert((Reverse(chain), id));
+        }
+    }
+
+    pub fn peek(&self) -> Option<JobId> {
+        self.ready.first().map(|&(_, id)| id)
+    }
+
+    pub fn pop(&mut self) {
+        self.ready.pop_first();
+    }
+
+    pub fn finish(&mut self, id: JobId) {
+        self.entry(id).done = true;
+        for next in std::mem::take(&mut self.entry(id).needed_by) {
+            self.entry(next).unmet -= 1;
+            self.offer(next);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::graph::{Arg, Job, Side, Step};
+
+    fn add(graph: &mut Graph, needs: &[JobId]) {
+        let file = |id: JobId| Side::Host.file(id.to_string());
+        let mut args: Vec<Arg> = needs.iter().map(|&need| Arg::input(&file(need))).collect();
+        args.push(Arg::output(&file(graph.jobs().len())));
+        graph.add(Job::new(Side::Host, Step::BackEnd, "tool", args)).unwrap();
+    }
+
+    #[test]
+    fn the_longest_chain_starts_first() {
+        let mut graph = Graph::default();
+        [&[][..], &[], &[1], &[0, 2]].iter().for_each(|needs| add(&mut graph, needs));
+        let mut queue = Queue::new(0);
+        queue.admit(&graph);
+        assert_eq!(queue.peek(), Some(1));
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn a_growing_graph_runs_each_job_once_after_its_needs(
+            batches in prop::collection::vec(prop::collection::vec(any::<[usize; 2]>(), 1..6), 1..8),
+        ) {
+            let (mut graph, mut queue, mut order) = (Graph::default(), Queue::new(0), Vec::new());
+            let mut batches = batches.into_iter();
+            loop {
+                for picks in batches.next().unwrap_or_default() {
+                    let count = graph.jobs().len();
+                    let needs = picks.iter().map(|pick| pick % (2 * count + 1));
+                    add(&mut graph, &needs.filter(|&need| need < count).collect::<Vec<_>>());
+                }
+                queue.admit(&graph);
+                let Some(id) = queue.peek() else { break };
+                prop_assert!(graph.needs(id).iter().all(|need| order.contains(need)));
+                order.push(id);
+                queue.pop();
+                queue.finish(id);
+            }
+            order.sort_unstable();
+            prop_assert_eq!(order, (0..graph.jobs().len()).collect::<Vec<_>>());
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! A command's temporary folder and child processes, and their end however the command ends.
+//!
+//! Every child joins one process group, so that one signal reaches grandchildren too. The group's
+//! leader is a *reaper*: a copy of this program that waits for its standard input to close. That
+//! happens only if the driver dies by SIGKILL, and the reaper then cleans up in its place.
+
+use std::ffi::OsStr;
+use std::io::{self, Read, Write};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Output, Stdio};
+use std::sync::atomic::{AtomicI32, AtomicU32, Ordering};
+use std::sync::{Once, mpsc};
+use std::time::Duration;
+use std::{fs, thread};
+
+use anyhow::{Context, Result};
+use libc::{SIGCONT, SIGHUP, SIGINT, SIGKILL, SIGPIPE, SIGQUIT, SIGSTOP, SIGTERM, SIGTSTP};
+use signal_hook::iterator::Signals;
+use tempfile::TempDir;
+
+use crate::diag::Exit;
+use crate::sys;
+
+/// The process group of the live workspace, or 0.
+static GROUP: AtomicU32 = AtomicU32::new(0);
+/// The signal that told us to stop, or 0.
+static SIGNAL: AtomicI32 = AtomicI32::new(0);
+
+/// A process has one at a time.
+pub struct Workspace {
+    folder: TempDir,
+    reaper: Child,
+}
+
+impl Workspace {
+    pub const PREFIX: &str = "sycl-offload-";
+
+    /// `ourselves` is a program that calls [`reap`] when given the `reap` subcommand.
+    pub fn new_in(parent: &Path, ourselves: &Path) -> Result<Self> {
+        static WATCHING: Once = Once::new();
+        WATCHING.call_once(watch_signals);
+        let parent = std::path::absolute(parent)?;
+        let folder = TempDir::with_prefix_in(Self::PREFIX, &parent)
+            .with_context(|| format!("cannot make a folder in '{}'", parent.display()))?;
+        let reaper = Command::new(ourselves)
+            .arg0("sycl-offload")
+            .args([OsStr::new("reap"), folder.path().as_os_str()])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .process_group(0)
+            .spawn()
+            .with_context(|| format!("cannot start '{}'", ourselves.display()))?;
+        GROUP.store(reaper.id(), Ordering::SeqCst);
+        Ok(Self { folder, reaper })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// Fails once a signal has told us to stop.
+    pub fn check(&self) -> Result<(), Exit> {
+        match SIGNAL.load(Ordering::SeqCst) {
+            0 => Ok(()),
+            signal => Err(Exit::Signal(signal)),
+        }
+    }
+
+    /// Runs a child to its end and captures what it prints. Its temporary files stay inside ours.
+    pub fn run(&self, command: &duct::Expression) -> io::Result<Output> {
+        let group = self.reaper.id();
+        let child = command
+            .env("TMPDIR", self.path())
+            .stdout_capture()
+            .stderr_capture()
+            .unchecked()
+            .before_spawn(move |command| {
+                command.process_group(group as i32);
+                Ok(())
+            })
+            .start()?;
+        if self.check().is_err() {
+            // The signal may have come just before the child existed.
+            sys::signal_group(group, SIGKILL);
+        }
+        child.into_output()
+    }
+
+    /// Waits for I/O that may block for ever, or for a signal.
+    pub fn wait_for<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> io::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (done, result) = mpsc::channel();
+        thread::spawn(move || done.send(work()));
+        loop {
+            match result.recv_timeout(Duration::from_millis(20)) {
+                Ok(Err(error)) if error.kind() == io::ErrorKind::BrokenPipe => {
+                    return Err(Exit::Signal(SIGPIPE).into());
+                }
+                Err(mpsc::RecvTimeoutError::Timeout) => self.check()?,
+                result => return Ok(result??),
+            }
+        }
+    }
+
+    /// Delivers a finished output whole or not at all. `-` is standard output.
+    pub fn publish(&self, mut content: impl Read + Send + 'static, to: &Path) -> Result<()> {
+        self.check()?;
+        let path = to.to_owned();
+        let published = if to == Path::new("-") {
+            self.wait_for(move || {
+                io::copy(&mut content, &mut io::stdout())?;
+                io::stdout().flush()
+            })
+        } else if fs::symlink_metadata(to).is_ok_and(|found| !found.is_file()) {
+            // A device, a pipe or a link to one must be written, not replaced.
+            self.wait_for(move || io::copy(&mut content, &mut fs::File::create(path)?).map(drop))
+        } else {
+            crate::files::replace(to, content).map_err(Into::into)
+        };
+        published.with_context(|| format!("cannot write '{}'", to.display()))
+    }
+}
+
+impl Drop for Workspace {
+    fn drop(&mut self) {
+        sys::signal_group(self.reaper.id(), SIGKILL);
+        let _ = self.reaper.wait();
+        let _ = fs::remove_dir_all(self.path());
+        GROUP.store(0, Ordering::SeqCst);
+    }
+}
+
+/// While there is a workspace a signal ends its children, and the driver unwinds. At other times
+/// there is nothing to clean up, and a signal does what it usually does.
+fn watch_signals() {
+    let wanted = [SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP];
+    // If this fails the signals kill us at once, and the reaper cleans up.
+    let Ok(mut signals) = Signals::new(wanted.into_iter().filter(|&s| !sys::is_ignored(s))) else { return };
+    thread::spawn(move || {
+        for signal in &mut signals {
+            match (GROUP.load(Ordering::SeqCst), signal) {
+                (0, _) => _ = signal_hook::low_level::emulate_default_handler(signal),
+                // The terminal stops only its foreground group, which our children have left.
+                (group, SIGTSTP) => {
+                    sys::signal_group(group, SIGSTOP);
+                    let _ = signal_hook::low_level::raise(SIGSTOP);
+                    sys::signal_group(group, SIGCONT);
+                }
+                (group, _) => {
+                    SIGNAL.store(signal, Ordering::SeqCst);
+                    sys::signal_group(group, SIGKILL);
+                }
+            }
+        }
+    });
+}
+
+/// The reaper's whole life.
+pub fn reap(folder: PathBuf) {
+    [SIGTERM, SIGHUP].into_iter().for_each(sys::ignore);
+    let _ = io::stdin().read_to_end(&mut Vec::new());
+    let group = std::process::id();
+    // SIGKILL would end the reaper too, so it comes last, for a child that outlives SIGTERM.
+    sys::signal_group(group, SIGTERM);
+    thread::sleep(Duration::from_millis(50));
+    let _ = fs::remove_dir_all(folder);
+    sys::signal_group(group, SIGKILL);
+}

@@ -1,0 +1,28 @@
+//! Writing files so that a reader never sees half of one.
+
+use std::fs::{self, Permissions};
+use std::io::{self, Read};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+/// Writes a file beside `path`, then renames it.
+pub fn replace(path: &Path, content: impl Read) -> io::Result<()> {
+    replace_with_mode(path, content, 0o666)
+}
+
+pub fn replace_with_mode(path: &Path, mut content: impl Read, mode: u32) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(Path::new(""));
+    // Without this check the error would name the temporary file.
+    fs::metadata(folder.join("."))?;
+    let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
+    io::copy(&mut content, file.as_file_mut())?;
+    file.persist(path)?;
+    Ok(())
+}
+
+/// Removes an output that a failed step may have left. A device such as `/dev/null` stays.
+pub fn discard(path: &Path) {
+    if fs::symlink_metadata(path).is_ok_and(|found| found.is_file()) {
+        let _ = fs::remove_file(path);
+    }
+}

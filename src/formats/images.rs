@@ -1,0 +1,116 @@
+//! The finished device images in a program or a shared library, as the SYCL runtime sees them.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::{Context, Result};
+use bstr::ByteSlice;
+use object::elf::R_X86_64_RELATIVE;
+use object::read::elf::ElfFile64;
+use object::{LittleEndian, Object, ObjectSection, RelocationFlags, SectionKind};
+
+use super::properties::{Properties, Value};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Image {
+    /// The runtime's name for the target, such as `nvptx64`.
+    pub target: String,
+    pub code: Vec<u8>,
+    pub entry_points: Vec<String>,
+    pub properties: Properties,
+}
+
+/// A descriptor starts with its version in two bytes, then this kind.
+const SYCL_KIND: u8 = 4;
+
+pub fn read(bytes: &[u8]) -> Result<Vec<Image>> {
+    let file = ElfFile64::<LittleEndian>::parse(bytes)?;
+    let Some(table) = file.section_by_name(".tgtimg") else { return Ok(Vec::new()) };
+    let memory = Memory::load(&file)?;
+    // The table locates each image's code. Nothing exported leads to its descriptor, so look for
+    // a descriptor's first bytes, and accept those that point at listed code.
+    let rows = (0..table.data()?.len() as u64 / 16).map(|row| table.address().wrapping_add(16 * row));
+    let listed: HashSet<u64> = rows.filter_map(|row| memory.word(row)).collect();
+    let mut images = Vec::new();
+    for &(start, data) in &memory.sections {
+        // Version 3 dropped two pointers that came before the code's.
+        for (version, code_field) in [(2, 48), (3, 32)] {
+            for offset in data.find_iter(&[version, 0, SYCL_KIND]) {
+                let descriptor = start.wrapping_add(offset as u64);
+                let code = descriptor.wrapping_add(code_field);
+                if memory.word(code).is_some_and(|code| code != 0 && listed.contains(&code)) {
+                    images.push(memory.image(descriptor, code).context("a device image is damaged")?);
+                }
+            }
+        }
+    }
+    Ok(images)
+}
+
+/// The file's data as it would be if loaded at address 0.
+struct Memory<'a> {
+    sections: Vec<(u64, &'a [u8])>,
+    relocated: HashMap<u64, u64>,
+}
+
+impl<'a> Memory<'a> {
+    fn load(file: &ElfFile64<'a, LittleEndian>) -> Result<Self> {
+        let data = file.sections().filter(|s| s.address() != 0 && s.kind() != SectionKind::Text);
+        let sections = data.map(|s| Ok((s.address(), s.data()?))).collect::<Result<_>>()?;
+        let relative = RelocationFlags::Elf { r_type: R_X86_64_RELATIVE };
+        let relocations = file.dynamic_relocations().into_iter().flatten();
+        let relocated = relocations
+            .filter(|(_, relocation)| relocation.flags() == relative && !relocation.has_implicit_addend())
+            .map(|(address, relocation)| (address, relocation.addend() as u64));
+        Ok(Self { sections, relocated: relocated.collect() })
+    }
+
+    fn from(&self, address: u64) -> Option<&'a [u8]> {
+        self.sections.iter().find_map(|&(start, data)| {
+            data.get(address.checked_sub(start)? as usize..).filter(|rest| !rest.is_empty())
+        })
+    }
+
+    fn word(&self, address: u64) -> Option<u64> {
+        let stored = || Some(u64::from_le_bytes(*self.from(address)?.first_chunk()?));
+        self.relocated.get(&address).copied().or_else(stored)
+    }
+
+    fn field(&self, record: u64, offset: u64) -> Option<u64> {
+        self.word(record.checked_add(offset)?)
+    }
+
+    fn string(&self, record: u64, offset: u64) -> Option<String> {
+        let text = self.from(self.field(record, offset)?)?.split_once_str("\0")?.0;
+        Some(text.to_str_lossy().into_owned())
+    }
+
+    /// The records between the two pointers at `offset`.
+    fn array(&self, record: u64, offset: u64, size: usize) -> Option<impl Iterator<Item = u64>> {
+        Some((self.field(record, offset)?..self.field(record, offset + 8)?).step_by(size))
+    }
+
+    fn image(&self, descriptor: u64, code: u64) -> Option<Image> {
+        let (start, end) = (self.field(code, 0)?, self.field(code, 8)?);
+        let mut properties = Properties::default();
+        for set in self.array(code, 32, 24)? {
+            let entries = properties.open(&self.string(set, 0)?);
+            for property in self.array(set, 8, 32)? {
+                let size = self.field(property, 24)?;
+                let value = match self.field(property, 16)? as u32 {
+                    1 => Value::Number(size as u32),
+                    _ => Value::from_stored(self.from(self.field(property, 8)?)?.get(..size as usize)?)?,
+                };
+                entries.push((self.string(property, 0)?, value));
+            }
+        }
+        Some(Image {
+            target: self.string(descriptor, 8)?,
+            code: self.from(start)?.get(..end.checked_sub(start)? as usize)?.to_vec(),
+            entry_points: self
+                .array(code, 16, 32)?
+                .map(|entry| self.string(entry, 8))
+                .collect::<Option<_>>()?,
+            properties,
+        })
+    }
+}

@@ -1,0 +1,10 @@
+//! File formats: bytes in, values out.
+
+pub mod bitcode;
+pub mod depfile;
+pub mod fat_object;
+pub mod images;
+pub mod integration_header;
+pub mod link_trace;
+pub mod properties;
+pub mod words;

@@ -1,0 +1,58 @@
+//! A drop-in, multi-target SYCL compiler driver. `docs/architecture.md` is the map.
+//!
+//! The library exists for the program and its tests. It is not a stable interface.
+
+pub mod args;
+mod commands;
+pub mod diag;
+mod driver;
+mod exec;
+mod files;
+pub mod formats;
+pub mod graph;
+pub mod llvm;
+pub mod passes;
+mod plan;
+pub mod post_link;
+mod stock;
+mod sys;
+pub mod target;
+pub mod toolchain;
+
+use std::env;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use diag::{Exit, Reporter};
+use driver::Language;
+
+/// Acts as the compiler or as `sycl-offload`, according to the name that it was called by.
+pub fn main() -> ExitCode {
+    sys::jobserver();
+    let mut words = env::args_os();
+    let called = PathBuf::from(words.next().unwrap_or_default());
+    let outcome = match Language::of_program(&called) {
+        Some(language) => driver::main(language, words.collect()),
+        None => commands::main().map_err(|error| Reporter::new("sycl-offload").fail(&error)),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(Exit::Status(status)) => ExitCode::from(status),
+        Err(Exit::Signal(signal)) => {
+            // Shells and make tell an interruption from a failure by how we die.
+            let _ = signal_hook::low_level::emulate_default_handler(signal);
+            ExitCode::from(128 + signal as u8)
+        }
+    }
+}
+
+/// Property tests try the same cases on every run, unless `PROPTEST_RNG_SEED` says otherwise.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    let config = Config { failure_persistence: None, ..Config::default() };
+    match config.rng_seed {
+        RngSeed::Random => Config { rng_seed: RngSeed::Fixed(2020), ..config },
+        RngSeed::Fixed(_) => config,
+    }
+}

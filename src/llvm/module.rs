@@ -1,0 +1,196 @@
+//! Contexts and modules.
+
+use std::cell::RefCell;
+use std::ptr::null_mut;
+
+use anyhow::{Result, anyhow, ensure};
+
+use super::ffi::{self, Ref, api, c_string, llvm};
+use super::{Type, Value};
+
+pub struct Context {
+    pub(super) raw: Ref,
+    /// Boxed, since LLVM keeps its address.
+    errors: Box<RefCell<Vec<String>>>,
+}
+
+/// Without a handler LLVM would print an error and exit.
+extern "C" fn record(diagnostic: Ref, errors: Ref) {
+    const ERROR: i32 = 0;
+    if llvm!(LLVMGetDiagInfoSeverity(diagnostic)) == ERROR {
+        // SAFETY: this is the pointer given in `Context::default`, whose box outlives the context.
+        let errors = unsafe { &*errors.cast::<RefCell<Vec<String>>>() };
+        errors.borrow_mut().push(ffi::message(llvm!(LLVMGetDiagInfoDescription(diagnostic))));
+    }
+}
+
+impl Default for Context {
+    fn default() -> Self {
+        let context = Self { raw: llvm!(LLVMContextCreate()), errors: Box::default() };
+        let errors: *const RefCell<_> = &*context.errors;
+        llvm!(LLVMContextSetDiagnosticHandler(context.raw, record, errors.cast_mut().cast()));
+        context
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        llvm!(LLVMContextDispose(self.raw));
+    }
+}
+
+fn buffer(bytes: &[u8]) -> Ref {
+    llvm!(LLVMCreateMemoryBufferWithMemoryRangeCopy(bytes.as_ptr().cast(), bytes.len(), c"".as_ptr()))
+}
+
+impl Context {
+    /// Reads bitcode or IR text.
+    pub fn parse(&self, bytes: &[u8]) -> Result<Module<'_>> {
+        let (mut raw, mut error) = (null_mut(), null_mut());
+        let failed = llvm!(LLVMParseIRInContext(self.raw, buffer(bytes), &mut raw, &mut error)) != 0;
+        ensure!(!failed, "{}", ffi::message(error).trim_start_matches("error: ").trim_end());
+        Ok(Module { raw, context: self })
+    }
+
+    /// Reads bitcode without its functions' bodies. Linking it loads those that are needed.
+    pub fn parse_lazily(&self, bytes: &[u8]) -> Result<Module<'_>> {
+        let mut raw = null_mut();
+        match llvm!(LLVMGetBitcodeModuleInContext2(self.raw, buffer(bytes), &mut raw)) {
+            0 => Ok(Module { raw, context: self }),
+            _ => Err(self.take_errors()),
+        }
+    }
+
+    fn take_errors(&self) -> anyhow::Error {
+        anyhow!(self.errors.take().join("; "))
+    }
+}
+
+pub struct Module<'c> {
+    pub(super) raw: Ref,
+    pub context: &'c Context,
+}
+
+impl Drop for Module<'_> {
+    fn drop(&mut self) {
+        llvm!(LLVMDisposeModule(self.raw));
+    }
+}
+
+impl Clone for Module<'_> {
+    fn clone(&self) -> Self {
+        Self { raw: llvm!(LLVMCloneModule(self.raw)), context: self.context }
+    }
+}
+
+impl std::fmt::Display for Module<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&ffi::message(llvm!(LLVMPrintModuleToString(self.raw))))
+    }
+}
+
+impl<'c> Module<'c> {
+    pub fn functions(&self) -> impl Iterator<Item = Value<'c>> + use<'c> {
+        ffi::walk(llvm!(LLVMGetFirstFunction(self.raw)), api().LLVMGetNextFunction).map(Value::new)
+    }
+
+    pub fn variables(&self) -> impl Iterator<Item = Value<'c>> + use<'c> {
+        ffi::walk(llvm!(LLVMGetFirstGlobal(self.raw)), api().LLVMGetNextGlobal).map(Value::new)
+    }
+
+    /// Functions, variables and aliases.
+    pub fn globals(&self) -> impl Iterator<Item = Value<'c>> + use<'c> {
+        let aliases = ffi::walk(llvm!(LLVMGetFirstGlobalAlias(self.raw)), api().LLVMGetNextGlobalAlias);
+        self.functions().chain(self.variables()).chain(aliases.map(Value::new))
+    }
+
+    pub fn function(&self, name: &str) -> Option<Value<'c>> {
+        Value::nullable(llvm!(LLVMGetNamedFunctionWithLength(self.raw, name.as_ptr().cast(), name.len())))
+    }
+
+    pub fn variable(&self, name: &str) -> Option<Value<'c>> {
+        Value::nullable(llvm!(LLVMGetNamedGlobalWithLength(self.raw, name.as_ptr().cast(), name.len())))
+    }
+
+    /// The function of this name, declared now if there is none.
+    pub fn declare(&self, name: &str, signature: Type<'c>) -> Value<'c> {
+        let add = || Value::new(llvm!(LLVMAddFunction(self.raw, c_string(name).as_ptr(), signature.raw)));
+        self.function(name).unwrap_or_else(add)
+    }
+
+    pub fn add_variable(&self, name: &str, initializer: Value<'c>, address_space: u32) -> Value<'c> {
+        let raw = llvm!(LLVMAddGlobalInAddressSpace(
+            self.raw,
+            initializer.ty().raw,
+            c_string(name).as_ptr(),
+            address_space
+        ));
+        llvm!(LLVMSetInitializer(raw, initializer.raw));
+        Value::new(raw)
+    }
+
+    pub fn link(&mut self, other: Module<'c>) -> Result<()> {
+        // LLVM disposes of the other module, whatever the outcome.
+        let other = std::mem::ManuallyDrop::new(other);
+        match llvm!(LLVMLinkModules2(self.raw, other.raw)) {
+            0 => Ok(()),
+            _ => Err(self.context.take_errors()),
+        }
+    }
+
+    /// Runs a pipeline such as `globaldce,strip-dead-prototypes`.
+    pub fn run_passes(&mut self, pipeline: &str) {
+        let options = llvm!(LLVMCreatePassBuilderOptions());
+        let error = llvm!(LLVMRunPasses(self.raw, c_string(pipeline).as_ptr(), null_mut(), options));
+        llvm!(LLVMDisposePassBuilderOptions(options));
+        assert!(error.is_null(), "{pipeline}: {}", ffi::terminated(llvm!(LLVMGetErrorMessage(error))));
+    }
+
+    pub fn verify(&self) -> Result<()> {
+        const RETURN_STATUS: i32 = 2;
+        let mut problems = null_mut();
+        let broken = llvm!(LLVMVerifyModule(self.raw, RETURN_STATUS, &mut problems)) != 0;
+        let problems = ffi::message(problems);
+        ensure!(!broken, "{}", problems.lines().next().unwrap_or_default());
+        Ok(())
+    }
+
+    pub fn bitcode(&self) -> Vec<u8> {
+        let buffer = llvm!(LLVMWriteBitcodeToMemoryBuffer(self.raw));
+        let bytes = ffi::bytes(llvm!(LLVMGetBufferStart(buffer)), llvm!(LLVMGetBufferSize(buffer)));
+        llvm!(LLVMDisposeMemoryBuffer(buffer));
+        bytes
+    }
+
+    pub fn data_layout(&self) -> String {
+        ffi::terminated(llvm!(LLVMGetDataLayoutStr(self.raw)))
+    }
+
+    fn layout(&self) -> Ref {
+        llvm!(LLVMGetModuleDataLayout(self.raw))
+    }
+
+    /// With tail padding, as `sizeof` counts.
+    pub fn size_of(&self, ty: Type<'c>) -> usize {
+        llvm!(LLVMABISizeOfType(self.layout(), ty.raw)) as usize
+    }
+
+    pub fn stored_size_of(&self, ty: Type<'c>) -> usize {
+        llvm!(LLVMStoreSizeOfType(self.layout(), ty.raw)) as usize
+    }
+
+    pub fn align_of(&self, ty: Type<'c>) -> usize {
+        llvm!(LLVMABIAlignmentOfType(self.layout(), ty.raw)) as usize
+    }
+
+    /// The members of a struct, an array or a vector, each with its offset.
+    pub fn members(&self, ty: Type<'c>) -> Option<Vec<(usize, Type<'c>)>> {
+        let offset = |position: usize, member: Type<'c>| match ty.kind() {
+            super::TypeKind::Struct => {
+                llvm!(LLVMOffsetOfElement(self.layout(), ty.raw, position as u32)) as usize
+            }
+            _ => position * self.size_of(member),
+        };
+        Some(ty.members()?.into_iter().enumerate().map(|(at, member)| (offset(at, member), member)).collect())
+    }
+}

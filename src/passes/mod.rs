@@ -1,0 +1,39 @@
+//! Changes to one LLVM module, a file each. `docs/post-link.md` gives their order and reasons.
+
+pub mod cleanup;
+pub mod device_globals;
+pub mod joint_matrix;
+pub mod libdevice;
+pub mod properties;
+pub mod requirements;
+pub mod scratch;
+pub mod spec_constants;
+pub mod virtual_functions;
+
+use std::collections::HashSet;
+
+use crate::llvm::Value;
+
+/// Every global from which one of `seeds` can be reached, and the seeds themselves.
+fn reaching<'c>(seeds: impl IntoIterator<Item = Value<'c>>) -> HashSet<Value<'c>> {
+    let mut pending: Vec<Value> = seeds.into_iter().collect();
+    let mut seen: HashSet<Value> = pending.iter().copied().collect();
+    while let Some(value) = pending.pop() {
+        let users = value.users().into_iter().map(|user| user.parent().unwrap_or(user));
+        pending.extend(users.filter(|&user| seen.insert(user)));
+    }
+    seen.retain(|value| value.is_global());
+    seen
+}
+
+/// A function's own name: `f` for both `f` and `_Z1fi`. `None` for one in a namespace or class.
+pub fn identifier(symbol: &str) -> Option<&str> {
+    let Some(mangled) = symbol.strip_prefix("_Z") else { return Some(symbol) };
+    let digits = mangled.find(|c: char| !c.is_ascii_digit())?;
+    mangled[digits..].get(..mangled[..digits].parse().ok()?)
+}
+
+/// Whether a name is reserved for the implementation, as builtins' names are.
+pub fn is_reserved(symbol: &str) -> bool {
+    symbol.starts_with("llvm.") || identifier(symbol).is_some_and(|name| name.starts_with("__"))
+}

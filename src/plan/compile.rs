@@ -1,0 +1,215 @@
+//! The jobs for each source: stock's own, with every intermediate file moved into its side's folder.
+
+use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::diag::HandOver;
+use crate::formats::words;
+use crate::graph::{Arg, File, Job, Piece, Seed, Side, Step};
+use crate::stock::{Command, Kind};
+use crate::target::Target;
+
+#[derive(Clone, Debug, Default)]
+pub struct Source {
+    pub path: PathBuf,
+    /// The start of its files' names.
+    pub stem: String,
+    pub passes: Vec<Job>,
+    /// It runs once the device code is final.
+    pub bundler: Option<Job>,
+    pub device_code: Vec<(Target, File)>,
+    /// Each target's integration header. The host pass includes one of them.
+    pub headers: Vec<(Target, File)>,
+    /// Our file for each name of stock's.
+    pub files: HashMap<OsString, File>,
+    /// The file to deliver, and the user's name for it.
+    pub product: Option<(File, PathBuf)>,
+    pub dependencies: Dependencies,
+}
+
+/// Each pass writes a depfile of its own, and the driver merges them.
+#[derive(Clone, Debug, Default)]
+pub struct Dependencies {
+    pub parts: Vec<File>,
+    pub destination: Option<PathBuf>,
+    pub empty_rules: bool,
+}
+
+/// `temporary` holds stock's temporary files.
+pub fn plan(commands: &[Command], temporary: &Path) -> Result<Vec<Source>> {
+    let mut sources: Vec<Source> = Vec::new();
+    for command in commands {
+        let Some(kind) = command.kind()? else {
+            return Err(HandOver(format!("a job that runs '{}'", command.tool())).into());
+        };
+        // A job works on the source whose files it names. Device passes share a header's name.
+        let names_file_of =
+            |source: &Source| command.args.iter().any(|arg| source.files.contains_key(split_flag(arg).1));
+        let position = sources.iter().position(names_file_of).unwrap_or_else(|| {
+            let path = command.source().or(command.joined_value("-input=").map(Path::new));
+            let path = path.or(command.args.last().map(Path::new)).unwrap_or(Path::new(""));
+            sources.push(Source { path: path.into(), stem: stem(path, &sources), ..Source::default() });
+            sources.len() - 1
+        });
+        sources[position].add(command, kind, position, temporary);
+    }
+    Ok(sources)
+}
+
+fn stem(path: &Path, earlier: &[Source]) -> String {
+    let name = path.file_stem().unwrap_or_default().to_string_lossy();
+    let plain = name.chars().map(|c| if c.is_alphanumeric() || c == '_' { c } else { '-' });
+    let stem: String = plain.take(48).collect();
+    if earlier.iter().any(|source| source.stem == stem) { format!("{stem}+{}", earlier.len()) } else { stem }
+}
+
+const OUTPUT_FLAGS: [&str; 4] = ["-fsycl-int-header=", "-fsycl-int-footer=", "-output=", "--output="];
+const INPUT_FLAGS: [&str; 2] = ["-input=", "--append="];
+
+/// A word as the flag that is joined to a file's name, if there is one, and the rest.
+fn split_flag(arg: &OsStr) -> (&'static str, &OsStr) {
+    let mut flags = OUTPUT_FLAGS.into_iter().chain(INPUT_FLAGS);
+    flags.find_map(|flag| Some((flag, words::after(arg, flag)?))).unwrap_or(("", arg))
+}
+
+impl Source {
+    fn add(&mut self, command: &Command, kind: Kind, position: usize, temporary: &Path) {
+        let (side, step) = match &kind {
+            Kind::DevicePass(target) => (Side::Device(target.clone()), Step::DevicePass),
+            Kind::HostPass | Kind::HostTool => (Side::Host, Step::HostPass),
+            Kind::Bundle => (Side::Host, Step::Bundle),
+            Kind::Unbundle => (Side::Host, Step::Unbundle),
+        };
+        if command.has("-type=d") {
+            // Make cannot read a bundle of depfiles.
+            self.dependencies.destination = command.joined_value("-output=").map(PathBuf::from);
+            return;
+        }
+        let ids = command.joined_value("-targets=").unwrap_or_default().to_string_lossy();
+        let mut unbundled =
+            ids.split(',').map(|id| Target::from_bundle_id(id).map_or(Side::Host, Side::Device));
+        let preprocesses = command.has("-E") || command.has("-Eonly");
+
+        let mut job = Job::new(side.clone(), step, &command.program, Vec::new());
+        job.source = Some(position);
+        let mut previous = OsStr::new("");
+        for arg in &command.args {
+            let (flag, name) = split_flag(arg);
+            let is_header = flag.starts_with("-fsycl-int-");
+            let after = std::mem::replace(&mut previous, arg);
+            let arg = if after == "-dependency-file" {
+                if !Path::new(name).starts_with(temporary) {
+                    self.dependencies.destination = Some(name.into());
+                }
+                self.dependencies.empty_rules = command.has("-MP");
+                Arg::output(&self.depfile(&side))
+            } else if words::starts(arg, "-base-temp-dir=") {
+                continue;
+            } else if is_header && preprocesses {
+                // A preprocessor writes no header, but the name still tells whose job this is.
+                self.files.insert(name.into(), side.file(""));
+                continue;
+            } else if after == "-o" || OUTPUT_FLAGS.contains(&flag) {
+                let side = if kind == Kind::Unbundle {
+                    unbundled.next().unwrap_or(Side::Host)
+                } else {
+                    side.clone()
+                };
+                Arg::output(&self.output(&side, flag, name, step, temporary)).after(flag)
+            } else if let Some(file) = self.files.get(name) {
+                Arg::input(file).after(flag)
+            } else {
+                Arg::text(arg)
+            };
+            job.args.push(arg);
+        }
+
+        if kind == Kind::HostPass && command.has("-include-internal-header") {
+            // Debug information names the integration header, which must not bring our folder in.
+            let pieces =
+                [Piece::Text("-fdebug-prefix-map=".into()), Piece::WorkFolder, Piece::Text("=.".into())];
+            job.args.insert(job.args.len() - 1, Arg(pieces.into()));
+        }
+        if kind == Kind::HostTool && command.has("-include") && self.dependencies.destination.is_some() {
+            job.args.extend([Arg::text("-MD"), Arg::text("-MF"), Arg::output(&self.depfile(&side))]);
+        }
+        if kind == Kind::Bundle {
+            self.bundler = Some(job);
+        } else {
+            self.passes.push(job);
+        }
+    }
+
+    /// A name that none of this source's files has yet.
+    fn fresh(&self, side: &Side, ending: &str) -> File {
+        let taken = |file: &File| {
+            self.passes.iter().flat_map(Job::writes).chain(self.files.values()).any(|used| used == file)
+        };
+        let names = (1..).map(|n| match n {
+            1 => format!("{}{ending}", self.stem),
+            _ => format!("{}.{n}{ending}", self.stem),
+        });
+        names.map(|name| side.file(name)).find(|file| !taken(file)).expect("there is no last number")
+    }
+
+    fn depfile(&mut self, side: &Side) -> File {
+        let file = self.fresh(side, ".d");
+        self.dependencies.parts.push(file.clone());
+        file
+    }
+
+    fn output(&mut self, side: &Side, flag: &str, name: &OsStr, step: Step, temporary: &Path) -> File {
+        let is_product = !Path::new(name).starts_with(temporary);
+        let file = match flag {
+            "-fsycl-int-header=" => self.fresh(side, ".header.h"),
+            "-fsycl-int-footer=" => self.fresh(side, ".footer.h"),
+            _ if is_product => self.fresh(side, ".out"),
+            _ => self.fresh(side, &format!(".{}", Path::new(name).extension().unwrap_or_default().display())),
+        };
+        if is_product && !flag.starts_with("-fsycl-int-") {
+            self.product = Some((file.clone(), name.into()));
+        } else {
+            self.files.insert(name.into(), file.clone());
+        }
+        match side {
+            Side::Device(target) if flag == "-fsycl-int-header=" => {
+                self.headers.push((target.clone(), file.clone()))
+            }
+            Side::Device(target) if flag.is_empty() || step == Step::Unbundle => {
+                self.device_code.retain(|(earlier, _)| earlier != target);
+                self.device_code.push((target.clone(), file.clone()));
+            }
+            _ => {}
+        }
+        file
+    }
+
+    /// Standard input can be read only once, so each pass gets a copy.
+    pub fn feed(&mut self, text: &[u8]) {
+        for (position, job) in self.passes.iter_mut().enumerate() {
+            if job.args.last() == Some(&Arg::text("-")) {
+                let copy = job.side.file(format!("{}.{position}.stdin", self.stem));
+                job.seeds.push((copy.clone(), Seed::Bytes(text.to_vec())));
+                job.stdin = Some(copy);
+            }
+        }
+    }
+
+    /// Has later jobs use `new` in place of the device code `old`.
+    pub fn replace_device_code(&mut self, old: &File, new: &File) {
+        let bundled = self.bundler.iter_mut().flat_map(Job::pieces_mut).filter_map(|piece| match piece {
+            Piece::Input(file) => Some(file),
+            _ => None,
+        });
+        let listed = self.device_code.iter_mut().map(|(_, file)| file);
+        let delivered = self.product.iter_mut().map(|(file, _)| file);
+        bundled
+            .chain(listed)
+            .chain(delivered)
+            .filter(|file| *file == old)
+            .for_each(|file| *file = new.clone());
+    }
+}

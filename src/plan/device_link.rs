@@ -1,0 +1,143 @@
+//! One target's link. Each function sees a single target's recipe, and so cannot depend on another.
+
+use std::path::Path;
+
+use crate::graph::{Arg, File, Job, Seed, Side, Step};
+use crate::post_link::protocol::{Image, Library, Object, REPORT_FILE, REQUEST_FILE, Request, SharedLibrary};
+use crate::stock::{Command, DeviceRecipe, Slot, Tool};
+
+/// One object's bitcode for the target.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Input {
+    pub name: String,
+    pub code: Code,
+    pub spare: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Code {
+    /// Made by this command.
+    Compiled(File),
+    Stored(Seed),
+}
+
+/// What is the same for every target.
+#[derive(Clone, Copy, Debug)]
+pub struct Settings<'a> {
+    pub ourselves: &'a Path,
+    pub libllvm: &'a Library,
+    pub builds_shared_library: bool,
+    pub verbose: bool,
+}
+
+impl DeviceRecipe {
+    pub fn side(&self) -> Side {
+        Side::Device(self.target.clone())
+    }
+}
+
+pub fn post_link(
+    recipe: &DeviceRecipe,
+    inputs: Vec<Input>,
+    shared_libraries: Vec<SharedLibrary>,
+    settings: Settings,
+) -> Job {
+    let side = recipe.side();
+    let request_file = side.file(REQUEST_FILE);
+    let args = vec![Arg::text("post-link"), Arg::input(&request_file)];
+    let mut job = Job::new(side.clone(), Step::PostLink, settings.ourselves, args);
+    job.also_writes.push(side.file(REPORT_FILE));
+
+    let mut objects = Vec::new();
+    for (position, Input { name, code, spare }) in inputs.into_iter().enumerate() {
+        let file = match code {
+            Code::Compiled(file) => file,
+            Code::Stored(seed) => {
+                let file = side.file(format!("object~{position}.bc"));
+                job.seeds.push((file.clone(), seed));
+                file
+            }
+        };
+        objects.push(Object { name, file: file.name.clone(), spare });
+        job.also_reads.push(file);
+    }
+    let request = Request {
+        target: recipe.target.clone(),
+        libllvm: settings.libllvm.clone(),
+        objects,
+        options: recipe.options.clone(),
+        library_link: recipe.library_link.words(),
+        back_end_libraries: (recipe.back_end.iter().flat_map(|tool| tool.args.windows(2)))
+            .filter(|pair| pair[0].text == "-mlink-builtin-bitcode")
+            .map(|pair| pair[1].text.clone())
+            .collect(),
+        stock_post_link: recipe.stock_post_link.words(),
+        shared_libraries,
+        builds_shared_library: settings.builds_shared_library,
+        verbose: settings.verbose,
+    };
+    let request = serde_json::to_vec(&request).expect("a request is plain data");
+    job.seeds.push((request_file, Seed::Bytes(request)));
+    job
+}
+
+/// An image's file after the back end's first `stage` tools.
+fn staged(recipe: &DeviceRecipe, image: &Image, stage: usize) -> File {
+    let extension = stage.checked_sub(1).map_or("bc", |tool| &recipe.back_end[tool].extension);
+    recipe.side().file(format!("{}.{extension}", image.name))
+}
+
+pub fn back_end(recipe: &DeviceRecipe, image: &Image) -> Vec<Job> {
+    let job = |(position, tool): (usize, &Tool)| {
+        let arg = |slot: &Slot| match slot.stage {
+            None => Arg::text(&slot.text),
+            Some(stage) if stage > position => Arg::output(&staged(recipe, image, stage)).after(&slot.text),
+            Some(stage) => Arg::input(&staged(recipe, image, stage)).after(&slot.text),
+        };
+        // The other tools may be given the user's relative paths.
+        let in_own_folder = ["ptxas", "fatbinary", "lld"].iter().any(|name| tool.program.ends_with(name));
+        let program = match in_own_folder && tool.program.parent() != Some(Path::new("")) {
+            true => std::path::absolute(&tool.program).unwrap_or_else(|_| tool.program.clone()),
+            false => tool.program.clone(),
+        };
+        let args = tool.args.iter().map(arg).collect();
+        Job { in_own_folder, ..Job::new(recipe.side(), Step::BackEnd, program, args) }
+    };
+    recipe.back_end.iter().enumerate().map(job).collect()
+}
+
+/// Host bitcode that holds the target's images and registers them with the runtime.
+pub fn wrapper(recipe: &DeviceRecipe, images: &[Image]) -> (Job, File) {
+    let side = recipe.side();
+    let (table_file, output) = (side.file("images~.table"), side.file("wrapper~.bc"));
+    let args = texts(&recipe.wrapper).chain([Arg::input(&table_file), Arg::output(&output).after("-o=")]);
+    let mut job = Job::new(side.clone(), Step::Wrap, &recipe.wrapper.program, args.collect());
+    job.in_own_folder = true;
+
+    let mut table = String::from("[Code|Properties|Symbols]\n");
+    for image in images {
+        let (name, code) = (&image.name, staged(recipe, image, recipe.back_end.len()));
+        table += &format!("{}|{name}.prop|{name}.sym\n", code.name);
+        let symbols: String = image.entry_points.iter().flat_map(|name| [name, "\n"]).collect();
+        for (extension, text) in [("prop", image.properties.to_string()), ("sym", symbols)] {
+            job.seeds.push((side.file(format!("{name}.{extension}")), Seed::Bytes(text.into())));
+        }
+        job.also_reads.push(code);
+    }
+    job.seeds.push((table_file, Seed::Bytes(table.into())));
+    (job, output)
+}
+
+/// Compiles a wrapper's bitcode, on the side where it lies.
+pub fn wrapper_object(recipe: &DeviceRecipe, bitcode: &File) -> (Job, File) {
+    let object = bitcode.side.file("wrapper~.o");
+    let tail = [Arg::text("-fPIC"), Arg::input(bitcode), Arg::text("-o"), Arg::output(&object)];
+    let compiler = &recipe.wrapper_compiler;
+    let job =
+        Job::new(bitcode.side.clone(), Step::Wrap, &compiler.program, texts(compiler).chain(tail).collect());
+    (Job { in_own_folder: true, ..job }, object)
+}
+
+fn texts(command: &Command) -> impl Iterator<Item = Arg> {
+    command.args.iter().map(Arg::text)
+}

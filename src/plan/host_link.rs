@@ -1,0 +1,108 @@
+//! The host linker's jobs.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use crate::graph::{Arg, File, Job, Seed, Side, Step};
+
+/// Puts the images after everything else, where their size cannot push code and data out of the
+/// reach of 32-bit offsets.
+const HUGE_CODE_SCRIPT: &str = "\
+SECTIONS {
+  SYCL_DEVICE_CODE ALIGN(CONSTANT(MAXPAGESIZE)) + (. & (CONSTANT(MAXPAGESIZE) - 1)) : {
+    *(__CLANG_OFFLOAD_BUNDLE__*)
+  }
+} INSERT AFTER .bss
+";
+
+/// A word of the linker's line, now that the build's files are known.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Word {
+    Text(OsString),
+    Made(File),
+    /// A file to write first: the host's part of a bundle.
+    Extracted(File, Seed),
+    /// A copy of an archive, in which the trial link can tell same-named members apart.
+    ForTrial(File, OsString),
+    Wrappers,
+    HugeCodeScript,
+}
+
+#[derive(Clone, Debug)]
+pub struct Line {
+    pub linker: PathBuf,
+    pub words: Vec<Word>,
+}
+
+impl Line {
+    fn job(&self, step: Step, wrappers: &[File]) -> Job {
+        let mut job = Job::new(Side::Host, step, &self.linker, Vec::new());
+        let mut seeded = |file: File, seed: Seed| {
+            let arg = Arg::input(&file);
+            job.seeds.push((file, seed));
+            vec![arg]
+        };
+        let args = self.words.iter().flat_map(|word| match word {
+            Word::Made(file) => vec![Arg::input(file)],
+            Word::ForTrial(file, _) if step == Step::TrialLink => vec![Arg::input(file)],
+            Word::Text(text) | Word::ForTrial(_, text) => vec![Arg::text(text)],
+            Word::Extracted(file, seed) => seeded(for_step(file, step), seed.clone()),
+            Word::Wrappers => wrappers.iter().map(Arg::input).collect(),
+            Word::HugeCodeScript => {
+                seeded(for_step(&Side::Host.file("huge~.ld"), step), Seed::Bytes(HUGE_CODE_SCRIPT.into()))
+            }
+        });
+        job.args = args.collect();
+        job
+    }
+
+    /// A link whose only use is to print what the linker takes. It overlooks the mistakes that
+    /// the device link or the real link will explain better.
+    pub fn trial(&self) -> Job {
+        let mut job = self.job(Step::TrialLink, &[]);
+        job.args.extend(TRIAL_FLAGS.map(Arg::text));
+        job.args.extend([Arg::text("-o"), Arg::output(&Side::Host.file("trial~.out"))]);
+        job
+    }
+
+    pub fn link(&self, wrappers: &[File], run_path: Option<&Path>, output: &Path) -> Job {
+        let mut job = self.job(Step::HostLink, wrappers);
+        job.args.extend(run_path.into_iter().flat_map(|path| [Arg::text("-rpath"), Arg::text(path)]));
+        job.product = Some(output.to_owned());
+        job
+    }
+}
+
+/// GNU ld names archive members only when asked twice.
+pub const TRIAL_FLAGS: [&str; 7] = [
+    "--trace",
+    "--trace",
+    "--unresolved-symbols=ignore-all",
+    "--warn-unresolved-symbols",
+    "--allow-multiple-definition",
+    "--no-fatal-warnings",
+    "--noinhibit-exec",
+];
+
+/// Each link writes its own copy of a seeded file.
+pub fn for_step(file: &File, step: Step) -> File {
+    if step == Step::TrialLink { file.side.file(format!("trial~{}", file.name)) } else { file.clone() }
+}
+
+/// An archive of these members, with a symbol table that covers bitcode too.
+pub fn archive(llvm_ar: &Path, archive: &File, members: Vec<(File, Seed)>) -> Job {
+    let names = members.iter().map(|(file, _)| Arg::input(file));
+    let args = [Arg::text("qcsD"), Arg::output(archive)].into_iter().chain(names).collect();
+    Job { seeds: members, in_own_folder: true, ..Job::new(Side::Host, Step::Archive, llvm_ar, args) }
+}
+
+/// Joins the targets' wrappers into one module, for `-fsycl-link`.
+pub fn join_wrappers(llvm_link: &Path, wrappers: &[File]) -> (Job, File) {
+    let joined = Side::Host.file("wrapper~.bc");
+    // An empty module stands in where no target has an image.
+    let empty = Side::Host.file("empty~.ll");
+    let inputs = wrappers.iter().chain(wrappers.is_empty().then_some(&empty));
+    let args = inputs.map(Arg::input).chain([Arg::text("-o"), Arg::output(&joined)]).collect();
+    let seeds = vec![(empty, Seed::default())];
+    (Job { seeds, ..Job::new(Side::Host, Step::Wrap, llvm_link, args) }, joined)
+}

@@ -1,0 +1,155 @@
+//! Decides which entry points share an image.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::index::{Id, Index, Role};
+use super::protocol::{Request, Split};
+use super::summary::{Binding, Kind};
+use crate::diag::{Diagnostic, demangle};
+use crate::passes::device_globals;
+
+/// Groups that are cut from one module.
+pub struct Unit {
+    pub groups: Vec<Group>,
+    /// Everything that the groups reach.
+    pub contents: Vec<Id>,
+}
+
+/// One image to be.
+#[derive(Default)]
+pub struct Group {
+    pub entry_points: Vec<String>,
+    /// Symbols to keep although no code in the image names them.
+    pub also_keeps: Vec<String>,
+    pub needs_stock: bool,
+    roots: Vec<Id>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Key<'a> {
+    /// The object whose group it is, or `None` for one across objects.
+    home: Option<usize>,
+    alone: Option<Id>,
+    virtual_set: Option<&'a str>,
+    requirements: &'a str,
+    needs_stock: bool,
+}
+
+impl Request {
+    /// Only the just-in-time compilers link images to each other at run time.
+    pub fn links_at_run_time(&self) -> bool {
+        self.options.native_constants
+    }
+}
+
+pub fn entry_points(index: &Index, request: &Request) -> Vec<Id> {
+    let is_entry_point = |&id: &Id| {
+        let wanted = match index[id].kind {
+            Kind::Kernel { .. } => index.role(id) == Role::Taken,
+            Kind::External => {
+                index.role(id) == Role::Taken
+                    && request.options.export_functions
+                    && index[id].binding.is_shared()
+            }
+            Kind::Virtual(_) => request.links_at_run_time(),
+            Kind::Function | Kind::Variable(_) => false,
+        };
+        wanted
+            && !matches!(index[id].binding, Binding::Undefined | Binding::Optional)
+            && index.owner(id) == id
+    };
+    index.ids().filter(is_entry_point).collect()
+}
+
+fn key<'a>(index: &'a Index, request: &Request, id: Id, may_need_stock: bool) -> Key<'a> {
+    let symbol = &index[id];
+    // Without a run-time link, a function's address holds only inside one image.
+    let shares_addresses =
+        symbol.kind == Kind::Kernel { makes_virtual_calls: true } && !request.links_at_run_time();
+    let split = request.options.split;
+    Key {
+        home: (split != Split::Off && !shares_addresses).then_some(id.object),
+        alone: (split == Split::PerKernel && !shares_addresses).then_some(id),
+        virtual_set: if let Kind::Virtual(set) = &symbol.kind { Some(set) } else { None },
+        requirements: if split == Split::Off { "" } else { &symbol.requirements },
+        needs_stock: may_need_stock
+            && index.reach([id]).ids.iter().any(|&reached| index[reached].needs_stock),
+    }
+}
+
+pub fn plan(index: &Index, request: &Request, diagnostics: &mut Vec<Diagnostic>) -> Vec<Unit> {
+    let may_need_stock = index.ids().any(|id| index[id].needs_stock);
+    let (mut groups, mut positions) = (Vec::<(Option<usize>, Group)>::new(), HashMap::new());
+    for id in entry_points(index, request) {
+        let key = key(index, request, id, may_need_stock);
+        let empty = (key.home, Group { needs_stock: key.needs_stock, ..Group::default() });
+        let position = *positions.entry(key).or_insert_with(|| {
+            groups.push(empty);
+            groups.len() - 1
+        });
+        groups[position].1.entry_points.push(index[id].name.clone());
+        groups[position].1.roots.push(id);
+    }
+
+    // Which entry point of each group, if any, reaches each device global.
+    let mut users: BTreeMap<Id, Vec<Id>> =
+        index.ids().filter(|&id| is_owned_global(index, id)).map(|id| (id, Vec::new())).collect();
+    for (_, group) in &mut groups {
+        let reach = index.reach(group.roots.iter().copied());
+        for &id in &reach.ids {
+            users.entry(id).and_modify(|users| users.push(reach.chain(id)[0]));
+            group.also_keeps.extend(index[id].called_through.as_ref().map(|_| index[id].name.clone()));
+        }
+    }
+    for (variable, users) in users {
+        match (&index[variable].kind, &users[..]) {
+            (Kind::Variable(Some(info)), &[first, second, ..])
+                if info.kind == device_globals::Kind::ImageScope =>
+            {
+                diagnostics.push(scope_error(index, variable, first, second));
+            }
+            (_, []) => adopt(index, &mut groups, variable),
+            _ => {}
+        }
+    }
+
+    let mut units: BTreeMap<Option<usize>, Vec<Group>> = BTreeMap::new();
+    groups.into_iter().for_each(|(home, group)| units.entry(home).or_default().push(group));
+    let unit = |groups: Vec<Group>| Unit {
+        contents: index.reach(groups.iter().flat_map(|group| group.roots.clone())).ids,
+        groups,
+    };
+    units.into_values().map(unit).collect()
+}
+
+fn is_owned_global(index: &Index, id: Id) -> bool {
+    matches!(index[id].kind, Kind::Variable(Some(_)))
+        && index.owner(id) == id
+        && index.role(id) == Role::Taken
+}
+
+/// The host may copy to a device global that no kernel uses, and the runtime learns its size from
+/// an image. It goes to one with kernels, preferably of its own object and with the least needs.
+fn adopt(index: &Index, groups: &mut [(Option<usize>, Group)], variable: Id) {
+    let with_kernels = groups
+        .iter_mut()
+        .filter(|(_, group)| group.roots.iter().any(|&id| matches!(index[id].kind, Kind::Kernel { .. })));
+    let best = with_kernels.min_by_key(|(home, group)| {
+        (*home != Some(variable.object), index[group.roots[0]].requirements.len())
+    });
+    if let Some((_, group)) = best {
+        group.also_keeps.push(index[variable].name_in_image().to_owned());
+        group.roots.push(variable);
+    }
+}
+
+fn scope_error(index: &Index, variable: Id, first: Id, second: Id) -> Diagnostic {
+    let place = |id: Id| format!("'{}' in '{}'", demangle(&index[id].name), index.object_name(id));
+    let message = format!(
+        "device global {} has device_image_scope, but is used from two images: by {} and by {}",
+        place(variable),
+        place(first),
+        place(second)
+    );
+    Diagnostic::error(message).note("remove that property, or link with -fsycl-device-code-split=off")
+}

@@ -1,0 +1,117 @@
+//! One target's post-link: this program, run as a job with that target's objects.
+//!
+//! The objects are never merged. Each is summarised as plain data, and the summaries settle what
+//! every symbol means and what every image holds. Only then is code loaded, one object's kernels
+//! at a time, with just the functions that they reach.
+
+mod devices;
+mod gather;
+mod groups;
+mod image;
+mod index;
+mod libraries;
+pub mod protocol;
+mod stock_tool;
+mod summary;
+mod undefined;
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, ensure};
+
+use crate::diag::{Diagnostic, to_stderr};
+use crate::formats::words;
+use crate::llvm::{self, Context};
+use crate::passes::scratch;
+
+use index::{Index, Role};
+use protocol::{Library, REPORT_FILE, Report, Request};
+
+/// A request, and the folder that its files are in.
+struct PostLink {
+    request: Request,
+    folder: PathBuf,
+}
+
+pub fn main(request_file: &Path) -> Result<()> {
+    let request: Request = serde_json::from_slice(&fs::read(request_file)?)?;
+    let folder = request_file.parent().unwrap_or(Path::new("")).to_owned();
+    let report = run(request, &folder);
+    Ok(fs::write(folder.join(REPORT_FILE), serde_json::to_vec(&report)?)?)
+}
+
+/// Writes the images' bitcode into `folder`. Whatever goes wrong is in the report.
+pub fn run(request: Request, folder: &Path) -> Report {
+    let mut report = Report::default();
+    let post_link = PostLink { request, folder: folder.to_owned() };
+    if let Err(error) = post_link.run(&mut report) {
+        report.images.clear();
+        report.diagnostics.push(Diagnostic::from(&error));
+    }
+    report
+}
+
+pub fn scratch_check(libllvm: &Library, bitcode: &Path) -> Result<()> {
+    llvm::load(Path::new(&libllvm.path), libllvm.major)?;
+    println!("{}", scratch::lost_an_argument(&Context::default().parse(&fs::read(bitcode)?)?));
+    Ok(())
+}
+
+impl PostLink {
+    fn run(&self, report: &mut Report) -> Result<()> {
+        let Request { libllvm, objects, .. } = &self.request;
+        llvm::load(Path::new(&libllvm.path), libllvm.major)?;
+        let mut index = Index::default();
+        for object in objects.iter().filter(|object| !object.spare) {
+            index.add(self.summarise(&object.name, &self.folder.join(&object.file))?, Role::Taken);
+        }
+        report.kernels = index.kernels();
+        report.diagnostics = index.conflicts();
+        let has_errors = |report: &Report| report.diagnostics.iter().any(|found| found.warning.is_none());
+        if has_errors(report) {
+            return Ok(());
+        }
+        if index.objects().iter().any(|object| object.is_sanitized) {
+            report.images = self.stock_for_whole_target()?;
+            return Ok(());
+        }
+
+        self.add_spare_objects(&mut index)?;
+        self.add_device_libraries(&mut index)?;
+        report.diagnostics.extend(self.undefined_symbols(&index)?);
+        let units = groups::plan(&index, &self.request, &mut report.diagnostics);
+        if has_errors(report) {
+            return Ok(());
+        }
+        for unit in &units {
+            // A context remembers what it has seen, which would leak into the next unit's bytes.
+            let context = Context::default();
+            let module = self.gather(&context, &index, unit)?;
+            self.split(module, &unit.groups, &mut report.images)?;
+        }
+        self.add_bfloat16_images(&mut report.images)
+    }
+
+    /// Runs one of the toolchain's programs.
+    fn run_tool(&self, command: &[OsString]) -> Result<()> {
+        let (program, args) = command.split_first().context("the request names no tool")?;
+        if self.request.verbose {
+            to_stderr([b" ", &words::join(command, b" ")[..], b"\n"].concat());
+        }
+        let name = Path::new(program).file_name().unwrap_or_default().display();
+        let output = duct::cmd(program, args).stderr_to_stdout().stdout_capture().unchecked().run();
+        let output = output.with_context(|| format!("cannot run '{name}'"))?;
+        let said = String::from_utf8_lossy(&output.stdout);
+        ensure!(
+            output.status.success(),
+            "'{name}' failed for {} ({}): {}",
+            self.request.target,
+            output.status,
+            said.trim_end()
+        );
+        to_stderr(&*said);
+        Ok(())
+    }
+}

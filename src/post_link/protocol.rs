@@ -1,0 +1,107 @@
+//! What the driver asks of a post-link process, and what comes back. Both are JSON files in the
+//! target's folder, and file names in them are relative to it.
+
+use std::ffi::OsString;
+
+use serde::{Deserialize, Serialize};
+
+use crate::diag::Diagnostic;
+use crate::formats::properties::Properties;
+use crate::target::Target;
+
+pub const REQUEST_FILE: &str = "request.json";
+pub const REPORT_FILE: &str = "report.json";
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Request {
+    pub target: Target,
+    pub libllvm: Library,
+    pub objects: Vec<Object>,
+    pub options: Options,
+    /// `llvm-link` with its flags and the device libraries.
+    pub library_link: Vec<OsString>,
+    /// Bitcode libraries that the back end links by itself.
+    pub back_end_libraries: Vec<OsString>,
+    /// Stock's post-link with its flags, for the code that only it can lower.
+    pub stock_post_link: Vec<OsString>,
+    pub shared_libraries: Vec<SharedLibrary>,
+    /// The images are for a shared library, whose imports the program may supply.
+    pub builds_shared_library: bool,
+    pub verbose: bool,
+}
+
+/// A libLLVM, and the major version that it must have.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Library {
+    pub path: OsString,
+    pub major: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Object {
+    /// The user's name for it, such as `lib.a(member.o)`.
+    pub name: String,
+    pub file: String,
+    /// An archive member that the host linker left out. It brings no kernels, but may define a
+    /// function that only device code calls.
+    pub spare: bool,
+}
+
+/// What a shared library on the link line has for this target.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SharedLibrary {
+    pub name: String,
+    pub exports: Vec<String>,
+    /// Device symbols of its objects, whether or not its images export them.
+    pub defines: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Options {
+    pub split: Split,
+    /// Specialization constants become SPIR-V's own, and not loads from a buffer.
+    pub native_constants: bool,
+    /// Each image with constants is followed by one with their defaults built in.
+    pub default_value_images: bool,
+    /// `SYCL_EXTERNAL` functions are kept and exported, as kernels are.
+    pub export_functions: bool,
+    /// An image imports other images' functions instead of copying them.
+    pub image_dependencies: bool,
+    pub omitted_arguments: bool,
+    pub program_metadata: bool,
+    pub kernel_names: bool,
+    /// The one device that the images are compiled for.
+    pub device: Option<String>,
+    /// The folder of the libraries that are linked when the program runs.
+    pub runtime_libraries: Option<OsString>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Split {
+    #[default]
+    Off,
+    PerSource,
+    PerKernel,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Report {
+    pub images: Vec<Image>,
+    /// Every kernel, even one whose image the device cannot run.
+    pub kernels: Vec<Kernel>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Image {
+    /// The bitcode is `<name>.bc`.
+    pub name: String,
+    pub entry_points: Vec<String>,
+    pub properties: Properties,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Kernel {
+    pub name: String,
+    pub object: String,
+}

@@ -1,0 +1,235 @@
+//! An object's symbols and what each refers to, as plain data.
+
+use std::collections::{HashMap, HashSet};
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result};
+
+use super::PostLink;
+use crate::diag::Diagnostic;
+use crate::llvm::{Context, Linkage, Module, TypeKind, Value};
+use crate::passes::device_globals::{self, Info};
+use crate::passes::properties::REFERENCED_INDIRECTLY;
+use crate::passes::{cleanup, identifier, is_reserved, libdevice, requirements, virtual_functions};
+use crate::target::Family;
+
+const SANITIZER_TABLES: [&str; 3] = ["__AsanKernelMetadata", "__MsanKernelMetadata", "__TsanKernelMetadata"];
+
+pub struct Summary {
+    pub name: String,
+    pub path: PathBuf,
+    pub data_layout: String,
+    pub is_sanitized: bool,
+    pub symbols: Vec<Symbol>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Binding {
+    Undefined,
+    /// Undefined, and allowed to stay so.
+    Optional,
+    Local,
+    /// Every definition is meant to be the same, as with an inline function.
+    OneDefinition,
+    Weak,
+    Strong,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Kernel {
+        makes_virtual_calls: bool,
+    },
+    /// With the name of its set.
+    Virtual(String),
+    /// Declared `SYCL_EXTERNAL`.
+    External,
+    Function,
+    Variable(Option<Info>),
+}
+
+pub struct Symbol {
+    pub name: String,
+    pub kind: Kind,
+    pub binding: Binding,
+    /// Positions in the same object's list.
+    pub references: Vec<usize>,
+    /// The signatures of its calls through pointers.
+    pub calls_through: Vec<String>,
+    /// Its signature, if it may be called through a pointer that came from elsewhere.
+    pub called_through: Option<String>,
+    /// For a possible entry point: equal where two may share an image.
+    pub requirements: String,
+    /// ESIMD or `invoke_simd`, which only stock's post-link lowers.
+    pub needs_stock: bool,
+    /// A digest of its own code, without names that differ from file to file.
+    pub fingerprint: u64,
+}
+
+impl Binding {
+    pub fn of(global: Value) -> Self {
+        match global.linkage() {
+            Linkage::EXTERNAL_WEAK => Self::Optional,
+            _ if global.is_declaration() => Self::Undefined,
+            Linkage::INTERNAL | Linkage::PRIVATE => Self::Local,
+            Linkage::LINK_ONCE_ODR | Linkage::WEAK_ODR | Linkage::AVAILABLE_EXTERNALLY => Self::OneDefinition,
+            Linkage::EXTERNAL => Self::Strong,
+            _ => Self::Weak,
+        }
+    }
+
+    /// Whether other objects can use the definition.
+    pub fn is_shared(self) -> bool {
+        matches!(self, Self::OneDefinition | Self::Weak | Self::Strong)
+    }
+}
+
+/// Names the user's object in whatever LLVM says about its bitcode.
+pub fn unreadable(name: &str, error: &anyhow::Error) -> Diagnostic {
+    let diagnostic = Diagnostic::error(format!("cannot read the device code in '{name}': {error:#}"));
+    diagnostic.note("it is damaged, or comes from a newer compiler; compile it again")
+}
+
+impl PostLink {
+    /// What every module undergoes as soon as it is loaded, so that all views of it agree.
+    pub(super) fn normalise(&self, module: &Module) {
+        cleanup::drop_used_lists(module);
+        if self.request.target.family() == Some(Family::Nvptx) {
+            libdevice::replace_intrinsics(module);
+        }
+    }
+
+    pub(super) fn summarise(&self, name: &str, path: &Path) -> Result<Summary> {
+        let bytes = fs::read(path).with_context(|| format!("cannot read the device code in '{name}'"))?;
+        let context = Context::default();
+        let module = context.parse(&bytes).map_err(|error| unreadable(name, &error))?;
+        module.verify().map_err(|error| unreadable(name, &error))?;
+        let is_sanitized = SANITIZER_TABLES.iter().any(|table| module.variable(table).is_some());
+        let mut described = match device_globals::may_have_any(&module) {
+            true => device_globals::read(&context.parse_lazily(&bytes)?),
+            false => HashMap::new(),
+        };
+        self.normalise(&module);
+
+        let positions: HashMap<Value, usize> = module.globals().zip(0..).collect();
+        let symbols = module.globals().map(|global| {
+            let name = global.name();
+            let info = described.remove(&name);
+            Symbol::new(global, name, info, &positions)
+        });
+        let symbols = symbols.collect();
+        Ok(Summary {
+            name: name.into(),
+            path: path.into(),
+            data_layout: module.data_layout(),
+            is_sanitized,
+            symbols,
+        })
+    }
+}
+
+impl Symbol {
+    /// Two files' private device globals may meet in an image, where the runtime needs a name for
+    /// each. They go by their unique ids.
+    pub fn name_in_image(&self) -> &str {
+        match &self.kind {
+            Kind::Variable(Some(info)) if self.binding == Binding::Local => &info.id,
+            _ => &self.name,
+        }
+    }
+
+    fn new<'c>(
+        global: Value<'c>,
+        name: String,
+        info: Option<Info>,
+        positions: &HashMap<Value<'c>, usize>,
+    ) -> Self {
+        let kind = if global.is_variable() {
+            Kind::Variable(info)
+        } else if global.is_kernel() {
+            Kind::Kernel { makes_virtual_calls: global.attribute(virtual_functions::USES).is_some() }
+        } else if let Some(set) = global.attribute(virtual_functions::SET) {
+            Kind::Virtual(set)
+        } else if global.attribute("sycl-module-id").is_some() && !is_reserved(&name) {
+            Kind::External
+        } else {
+            Kind::Function
+        };
+        let own_name = identifier(&name).unwrap_or_default();
+        let needs_stock = own_name.starts_with("__esimd_")
+            || own_name.ends_with("__builtin_invoke_simd")
+            || (global.is_function() && global.metadata("sycl_explicit_simd").is_some());
+        let may_be_entry_point = !matches!(kind, Kind::Function | Kind::Variable(_));
+
+        let mut walk =
+            Walk { positions, references: Vec::new(), seen: HashSet::new(), digest: DefaultHasher::new() };
+        let mut calls_through = Vec::new();
+        if global.is_function() {
+            let locals = global.parameters().into_iter().chain(global.blocks()).chain(global.instructions());
+            let numbers: HashMap<Value, usize> = locals.zip(0..).collect();
+            for instruction in global.instructions() {
+                (instruction.opcode(), instruction.predicate(), instruction.ty().kind())
+                    .hash(&mut walk.digest);
+                calls_through.extend(instruction.indirect_signature().map(|signature| signature.to_string()));
+                for operand in instruction.operands() {
+                    match numbers.get(&operand) {
+                        Some(number) => number.hash(&mut walk.digest),
+                        None => walk.constant(operand),
+                    }
+                }
+            }
+        } else {
+            global.operands().for_each(|operand| walk.constant(operand));
+        }
+        Self {
+            binding: Binding::of(global),
+            references: walk.references,
+            calls_through,
+            called_through: global
+                .attribute(REFERENCED_INDIRECTLY)
+                .and(global.pointee())
+                .map(|ty| ty.to_string()),
+            requirements: if may_be_entry_point { requirements::key(global) } else { String::new() },
+            needs_stock,
+            fingerprint: walk.digest.finish(),
+            name,
+            kind,
+        }
+    }
+}
+
+/// Goes by operands, since use lists also hold constants that are dead.
+struct Walk<'a, 'c> {
+    positions: &'a HashMap<Value<'c>, usize>,
+    references: Vec<usize>,
+    seen: HashSet<Value<'c>>,
+    digest: DefaultHasher,
+}
+
+impl<'c> Walk<'_, 'c> {
+    fn constant(&mut self, value: Value<'c>) {
+        if let Some(&position) = self.positions.get(&value) {
+            if !value.linkage().is_local() {
+                value.name().hash(&mut self.digest);
+            }
+            self.references.extend(self.seen.insert(value).then_some(position));
+        } else if value.is_compound_constant() {
+            if self.seen.insert(value) {
+                value.operands().for_each(|operand| self.constant(operand));
+            }
+        } else if let Some(bits) = value.bits() {
+            bits.hash(&mut self.digest);
+        } else if value
+            .element(0)
+            .is_some_and(|first| first.ty().kind() != TypeKind::Integer(8) && !first.is_undefined())
+        {
+            // A table counts. A string does not: an assertion's holds a path that each file spells its own way.
+            (0..)
+                .map_while(|at| value.element(at)?.bits())
+                .take(4096)
+                .for_each(|bits| bits.hash(&mut self.digest));
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! Reports what a kernel needs and nothing supplies, before a back end can trip over it.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::index::{Id, Index, Reach, Role};
+use super::summary::{Binding, Kind};
+use super::{PostLink, groups, libraries};
+use crate::diag::{Diagnostic, Warning, demangle};
+use crate::passes::{identifier, is_reserved, scratch, spec_constants};
+use crate::target::Family;
+
+const FROM_CUDA: [&str; 6] =
+    ["__assertfail", "vprintf", "malloc", "free", "__nvvm_reflect", "__nvvm_reflect_ocl"];
+
+/// OpenCL C's built-in functions, which SYCL code may declare for itself. One that ends in `*` is
+/// a prefix. Its maths functions reach SPIR-V as `__spirv_ocl_*`, and need no entry.
+const FROM_OPENCL: &str = "\
+    get_work_dim get_global_* get_local_* get_group_id get_num_groups get_enqueued_* get_sub_group_* \
+    get_num_sub_groups get_max_sub_group_size barrier mem_fence printf prefetch atom_* atomic_* \
+    sub_group_* work_group_* intel_* vload* vstore* native_* half_* convert_* async_work_group_* \
+    wait_group_events read_image* write_image* get_image_*";
+
+impl PostLink {
+    /// Everything that the entry points reach, and of that the first mention of each undefined name.
+    pub(super) fn reached_and_undefined(&self, index: &Index) -> (Reach, Vec<Id>) {
+        let (reach, mut seen) = (index.reach(groups::entry_points(index, &self.request)), HashSet::new());
+        let undefined = reach
+            .ids
+            .iter()
+            .filter(|&&id| index[id].binding == Binding::Undefined && seen.insert(&index[id].name));
+        let undefined = undefined.copied().collect();
+        (reach, undefined)
+    }
+
+    fn is_supplied_later(&self, symbol: &str) -> bool {
+        let from_opencl = |name: &str| {
+            FROM_OPENCL
+                .split(' ')
+                .any(|entry| entry.strip_suffix('*').map_or(entry == name, |prefix| name.starts_with(prefix)))
+        };
+        let from_driver = match self.request.target.family() {
+            Some(Family::Spir) => is_reserved(symbol) || identifier(symbol).is_some_and(from_opencl),
+            Some(Family::Nvptx) => FROM_CUDA.contains(&symbol),
+            _ => false,
+        };
+        from_driver
+            || symbol.starts_with("llvm.")
+            || symbol == scratch::PLACEHOLDER
+            || spec_constants::is_read(symbol)
+    }
+
+    pub(super) fn undefined_symbols(&self, index: &Index) -> Result<Vec<Diagnostic>> {
+        let request = &self.request;
+        let (reach, mut undefined) = self.reached_and_undefined(index);
+        undefined.retain(|&id| !self.is_supplied_later(&index[id].name));
+        if request.options.image_dependencies {
+            let exported: HashSet<&String> =
+                request.shared_libraries.iter().flat_map(|library| &library.exports).collect();
+            undefined.retain(|&id| {
+                matches!(index[id].kind, Kind::Variable(_))
+                    || !(request.builds_shared_library || exported.contains(&index[id].name))
+            });
+        }
+        for library in request.back_end_libraries.iter().map(Path::new) {
+            if !undefined.is_empty() {
+                let defined: HashSet<String> =
+                    libraries::definitions(&library.to_string_lossy(), library)?.into_iter().collect();
+                undefined.retain(|&id| !defined.contains(&index[id].name));
+            }
+        }
+        Ok(undefined.into_iter().map(|id| self.explain(index, &reach.chain(id))).collect())
+    }
+
+    /// `chain` leads from an entry point to the undefined symbol.
+    fn explain(&self, index: &Index, chain: &[Id]) -> Diagnostic {
+        let (request, symbol) = (&self.request, &index[chain[chain.len() - 1]]);
+        let user = chain.iter().rfind(|&&id| index.role(id) == Role::Taken).unwrap_or(&chain[0]);
+        let (name, target, object) = (demangle(&symbol.name), &request.target, index.object_name(*user));
+        let is_variable = matches!(symbol.kind, Kind::Variable(_));
+        let library = request.shared_libraries.iter().find(|library| library.defines.contains(&symbol.name));
+
+        let hint = match library {
+            Some(library) if is_variable => format!(
+                "'{}' defines it, but a device variable cannot cross a shared library; link that object directly, or declare the variable inline",
+                library.name
+            ),
+            Some(library) if request.links_at_run_time() => format!(
+                "'{}' defines it; link both that library and this program with -fsycl-allow-device-image-dependencies",
+                library.name
+            ),
+            Some(library) => format!(
+                "'{}' defines it, but {target} cannot call into a shared library; link that object directly",
+                library.name
+            ),
+            None if is_reserved(&symbol.name) => {
+                format!("the device libraries for {target} lack this builtin")
+            }
+            None => format!("define it as SYCL_EXTERNAL, in a file compiled with -fsycl for {target}"),
+        };
+        let steps: Vec<String> = chain.iter().map(|&id| format!("'{}'", demangle(&index[id].name))).collect();
+        let start = if matches!(index[chain[0]].kind, Kind::Kernel { .. }) { "kernel" } else { "function" };
+        let mut diagnostic =
+            Diagnostic::error(format!("undefined device symbol '{name}' for {target}, used in '{object}'"));
+        // A just-in-time compiler may be given the function later, by `sycl::link` or a plugin.
+        diagnostic.warning =
+            (request.links_at_run_time() && !is_variable).then_some(Warning::UndefinedSymbol);
+        diagnostic.note(format!("reached from {start} {}", steps.join(" -> "))).note(hint)
+    }
+}

@@ -1,0 +1,133 @@
+//! One job of the stock driver's list.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use crate::diag::HandOver;
+use crate::formats::words;
+use crate::target::Target;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Command {
+    pub program: PathBuf,
+    pub args: Vec<OsString>,
+}
+
+/// The kinds of job that work on a source.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Kind {
+    DevicePass(Target),
+    HostPass,
+    /// The assembler, `-fsycl-host-compiler`, or the tool that gives the latter its footer.
+    HostTool,
+    Bundle,
+    Unbundle,
+}
+
+impl Command {
+    /// Reads what clang logs under `CC_PRINT_OPTIONS`.
+    pub fn parse_log(log: &[u8]) -> Vec<Self> {
+        let entries = log.split_str("[Logging clang options]\n").filter_map(|entry| {
+            let mut words = words::split(entry).into_iter().skip_while(|word| word == "(in-process)");
+            Some(Self { program: words.next()?.into(), args: words.collect() })
+        });
+        entries.collect()
+    }
+
+    pub fn tool(&self) -> &str {
+        self.program.file_name().and_then(OsStr::to_str).unwrap_or_default()
+    }
+
+    pub fn has(&self, flag: &str) -> bool {
+        self.args.iter().any(|arg| arg == flag)
+    }
+
+    pub fn value_of(&self, flag: &str) -> Option<&OsStr> {
+        words::value_of(&self.args, flag)
+    }
+
+    pub fn joined_value(&self, prefix: &str) -> Option<&OsStr> {
+        words::joined_value(&self.args, prefix)
+    }
+
+    pub fn is_front_end(&self) -> bool {
+        self.args.first().is_some_and(|first| first == "-cc1")
+    }
+
+    /// What a front-end pass reads, which is its last word.
+    pub fn source(&self) -> Option<&Path> {
+        self.args.last().filter(|_| self.is_front_end()).map(Path::new)
+    }
+
+    /// Removes a flag and its separate value, wherever they are.
+    pub fn remove_pair(&mut self, is_flag: impl Fn(&OsStr) -> bool) {
+        while let Some(at) = self.args.iter().position(|arg| is_flag(arg)) {
+            self.args.drain(at..self.args.len().min(at + 2));
+        }
+    }
+
+    pub fn words(&self) -> Vec<OsString> {
+        [self.program.clone().into()].into_iter().chain(self.args.iter().cloned()).collect()
+    }
+
+    /// `None` for a job that belongs to a link, or that we do not know.
+    pub fn kind(&self) -> Result<Option<Kind>> {
+        let includes_header = || {
+            let mut pairs = self.args.windows(2);
+            pairs.any(|pair| pair[0] == "-include" && pair[1].to_string_lossy().contains("-header-"))
+        };
+        Ok(Some(match self.tool() {
+            _ if self.is_front_end() && self.has("-fsycl-is-device") => Kind::DevicePass(self.target()?),
+            _ if self.is_front_end() => Kind::HostPass,
+            "clang-offload-bundler" if self.has("-unbundle") => Kind::Unbundle,
+            "clang-offload-bundler" => Kind::Bundle,
+            tool if tool == "append-file" || self.has("-cc1as") || includes_header() => Kind::HostTool,
+            _ => return Ok(None),
+        }))
+    }
+
+    /// The target of a device pass.
+    fn target(&self) -> Result<Target> {
+        let text = |value: Option<&OsStr>| value.map(|value| value.to_string_lossy().into_owned());
+        let mut target = Target::new(&text(self.value_of("-triple")).unwrap_or_default(), None);
+        if target.family().is_none() {
+            return Err(HandOver(format!("the target '{target}'")).into());
+        }
+        let processor = if target.is_spir() {
+            let name = text(self.joined_value("-D__SYCL_TARGET_INTEL_GPU_"));
+            name.map(|name| name.trim_end_matches('_').to_lowercase())
+        } else {
+            text(self.value_of("-target-cpu"))
+        };
+        // Only the output's name, `<source>-<arch>-<random>`, has features such as `gfx90a:xnack+`.
+        let with_features = |processor: &str| {
+            let name = Path::new(self.value_of("-o")?).file_name()?.to_str()?.rsplit_once('-')?.0;
+            Some(name[name.rfind(&format!("-{processor}:"))? + 1..].to_owned())
+        };
+        target.arch = processor.map(|processor| with_features(&processor).unwrap_or(processor));
+        Ok(target)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_log_gives_each_pass_its_target() {
+        let log = br#"[Logging clang options]
+ (in-process)
+ "/my tools/clang" "-cc1" "-triple" "amdgcn-amd-amdhsa" "-fsycl-is-device" "-target-cpu" "gfx90a" "-o" "/t/a-gfx90a:xnack--1f.bc" "a\$.cpp"
+[Logging clang options]
+ "clang" "-cc1" "-triple" "spir64_gen-unknown-unknown" "-fsycl-is-device" "-D__SYCL_TARGET_INTEL_GPU_ACM_G10__"
+"#;
+        let commands = Command::parse_log(log);
+        assert_eq!(commands[0].program, Path::new("/my tools/clang"));
+        assert_eq!(commands[0].source(), Some(Path::new("a$.cpp")));
+        let targets = commands.iter().map(|command| command.target().unwrap().to_string());
+        assert!(targets.eq(["amd_gpu_gfx90a:xnack-", "intel_gpu_acm_g10"]));
+    }
+}

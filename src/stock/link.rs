@@ -1,0 +1,278 @@
+//! Reads the link's part of a job list into a recipe that holds none of stock's temporary names.
+
+use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::question::{LinkerInput, PLACEHOLDER};
+use super::{Command, Kind};
+use crate::diag::HandOver;
+use crate::formats::words::{self, joined};
+use crate::post_link::protocol::{Options, Split};
+use crate::target::Target;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LinkRecipe {
+    pub devices: Vec<DeviceRecipe>,
+    pub linker: PathBuf,
+    pub line: Vec<HostWord>,
+}
+
+/// How one target's objects become an object of the host's.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DeviceRecipe {
+    pub target: Target,
+    /// Without the module to complete and the output.
+    pub library_link: Command,
+    /// Without its input and output.
+    pub stock_post_link: Command,
+    pub options: Options,
+    pub back_end: Vec<Tool>,
+    /// Without its table and output.
+    pub wrapper: Command,
+    /// Without its input and output.
+    pub wrapper_compiler: Command,
+}
+
+/// A step that runs on each image.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tool {
+    pub program: PathBuf,
+    pub args: Vec<Slot>,
+    pub extension: String,
+}
+
+/// A word, followed by the image at some stage: 0 for its bitcode, `n` for the `n`th tool's output.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Slot {
+    pub text: OsString,
+    pub stage: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum HostWord {
+    Text(OsString),
+    /// Something that the user gave for the linker.
+    User {
+        word: OsString,
+        is_file: bool,
+    },
+    /// An object that one of the list's compile jobs writes, by stock's name for it.
+    Compiled(OsString),
+    /// Where the targets' wrapper objects go.
+    Wrappers,
+    /// The linker script of `-flink-huge-device-code`.
+    HugeCodeScript,
+}
+
+fn unknown(command: &Command) -> anyhow::Error {
+    HandOver(format!("a job that runs '{}'", command.tool())).into()
+}
+
+impl LinkRecipe {
+    /// Takes the link's jobs out of `commands`. `temporary` holds stock's temporary files.
+    pub fn extract(commands: &mut Vec<Command>, inputs: &[LinkerInput], temporary: &Path) -> Result<Self> {
+        let Some(linker) = commands.pop().filter(|last| matches!(last.kind(), Ok(None))) else {
+            return Err(HandOver("a command that we took for a link".into()).into());
+        };
+        let (mut device_code, mut compiled) = (HashMap::new(), Vec::new());
+        let (mut devices, mut wrappers) = (Vec::<DeviceRecipe>::new(), Vec::new());
+        let mut stages = Vec::new();
+        for command in std::mem::take(commands) {
+            let is_temporary = |word: &OsStr| contains(word, temporary.as_os_str());
+            if let Some(kind) = command.kind()? {
+                match (kind, command.value_of("-o")) {
+                    (Kind::DevicePass(target), Some(output)) => {
+                        _ = device_code.insert(output.to_owned(), target)
+                    }
+                    (_, output) => compiled.extend(output.map(OsStr::to_owned)),
+                }
+                commands.push(command);
+                continue;
+            }
+            if let Some(target) = command.args.first().and_then(|first| device_code.get(first))
+                && command.tool() == "llvm-link"
+            {
+                devices.push(DeviceRecipe::new(target.clone(), &command.program));
+                stages.clear();
+                continue;
+            }
+            match (command.tool(), devices.last_mut()) {
+                ("spirv-to-ir-wrapper" | "file-table-tform", _) => {}
+                ("llvm-link", Some(device)) if command.has("-only-needed") => {
+                    device.library_link = without_files(command, is_temporary);
+                }
+                ("sycl-post-link", Some(device)) => {
+                    let output = command.value_of("-o").unwrap_or_default().to_string_lossy();
+                    let named =
+                        output.split_once(',').map(|(name, _)| name).filter(|name| !name.contains('/'));
+                    let named = named.map(str::to_owned);
+                    device.stock_post_link = without_files(command, is_temporary);
+                    device.options = post_link_options(&device.stock_post_link, &device.target, named)?;
+                }
+                ("llvm-foreach", Some(device)) => {
+                    device
+                        .back_end
+                        .push(per_image_tool(&command, &mut stages).ok_or_else(|| unknown(&command))?);
+                }
+                ("clang-offload-wrapper", Some(device)) if device.wrapper == Command::default() => {
+                    device.wrapper = without_files(command, is_temporary);
+                }
+                (_, Some(device)) if command.has("-c") && device.wrapper_compiler == Command::default() => {
+                    wrappers.extend(command.value_of("-o").map(OsStr::to_owned));
+                    device.wrapper_compiler = without_files(command, is_temporary);
+                }
+                _ => return Err(unknown(&command)),
+            }
+        }
+        if devices.is_empty() || wrappers.len() != devices.len() {
+            return Err(HandOver("a link without the usual device link".into()).into());
+        }
+        let line = host_line(&linker, inputs, &compiled, &wrappers, temporary)?;
+        Ok(Self { devices, linker: linker.program, line })
+    }
+
+    /// The line's words, without the files that the build makes.
+    pub fn texts(&self) -> Vec<OsString> {
+        let texts = self.line.iter().filter_map(|word| match word {
+            HostWord::Text(text) | HostWord::User { word: text, .. } => Some(text.clone()),
+            _ => None,
+        });
+        texts.collect()
+    }
+}
+
+impl DeviceRecipe {
+    fn new(target: Target, llvm_link: &Path) -> Self {
+        Self {
+            target,
+            library_link: Command { program: llvm_link.to_owned(), args: Vec::new() },
+            stock_post_link: Command::default(),
+            options: Options::default(),
+            back_end: Vec::new(),
+            wrapper: Command::default(),
+            wrapper_compiler: Command::default(),
+        }
+    }
+}
+
+fn contains(word: &OsStr, part: &OsStr) -> bool {
+    bstr::ByteSlice::contains_str(word.as_bytes(), part.as_bytes())
+}
+
+fn without_files(mut command: Command, is_temporary: impl Fn(&OsStr) -> bool) -> Command {
+    command.remove_pair(|arg| arg == "-o");
+    command.args.retain(|arg| !is_temporary(arg));
+    command
+}
+
+fn post_link_options(command: &Command, target: &Target, device: Option<String>) -> Result<Options> {
+    // On the GPUs stock keeps `SYCL_EXTERNAL` functions as images that nothing can import.
+    let mut options = Options { export_functions: target.is_spir(), device, ..Options::default() };
+    for arg in &command.args {
+        if let Some(folder) = words::after(arg, "--device-lib-dir=") {
+            options.runtime_libraries = Some(folder.to_owned());
+            continue;
+        }
+        match arg.to_string_lossy().trim_start_matches('-') {
+            "split=auto" | "split=source" => options.split = Split::PerSource,
+            "split=kernel" => options.split = Split::PerKernel,
+            "spec-const=native" => options.native_constants = true,
+            "generate-device-image-default-spec-consts" => options.default_value_images = true,
+            "emit-only-kernels-as-entry-points" => options.export_functions = false,
+            "allow-device-image-dependencies" => options.image_dependencies = target.is_spir(),
+            "emit-param-info" => options.omitted_arguments = true,
+            "emit-program-metadata" => options.program_metadata = true,
+            "emit-kernel-names" => options.kernel_names = true,
+            "spec-const=emulation"
+            | "device-globals"
+            | "properties"
+            | "symbols"
+            | "emit-exported-symbols"
+            | "emit-imported-symbols"
+            | "split-esimd"
+            | "lower-esimd"
+            | "O0"
+            | "O1"
+            | "O2"
+            | "O3"
+            | "Os"
+            | "Oz" => {}
+            flag if flag.starts_with("lower-esimd-") => {}
+            flag => return Err(HandOver(format!("the post-link option '-{flag}'")).into()),
+        }
+    }
+    Ok(options)
+}
+
+/// Reads an `llvm-foreach` job. `stages` holds stock's name for the image at each stage so far.
+fn per_image_tool(foreach: &Command, stages: &mut Vec<OsString>) -> Option<Tool> {
+    let (own, inner) = foreach.args.split_at(foreach.args.iter().position(|arg| arg == "--")?);
+    if stages.is_empty() {
+        stages.push(words::joined_value(own, "--in-replace=")?.to_owned());
+    }
+    stages.push(words::joined_value(own, "--out-replace=")?.to_owned());
+    let mut command = Command { program: inner.get(1)?.into(), args: inner[2..].to_vec() };
+
+    if command.is_front_end() {
+        // Macros mean nothing to bitcode, and would tie this job to the other targets.
+        command.remove_pair(|arg| arg == "-dumpdir" || arg == "-dwarf-debug-flags");
+        command.args.retain(|arg| !words::starts(arg, "-D__SYCL_"));
+        if command.value_of("-triple").is_some_and(|triple| words::starts(triple, "nvptx")) {
+            // Post-link has linked these already, and loading them again doubles the step's time.
+            command.remove_pair(|arg| arg == "-mlink-builtin-bitcode");
+        }
+    }
+    let slot = |arg: &OsString| {
+        let staged = stages.iter().enumerate().find_map(|(stage, name)| {
+            let text = arg.as_bytes().strip_suffix(name.as_bytes())?;
+            Some(Slot { text: current_image_flag(OsStr::from_bytes(text)), stage: Some(stage) })
+        });
+        staged.unwrap_or(Slot { text: arg.clone(), stage: None })
+    };
+    let extension = words::joined_value(own, "--out-ext=")?.to_str()?.to_owned();
+    Some(Tool { args: command.args.iter().map(slot).collect(), program: command.program, extension })
+}
+
+/// CUDA 13's `fatbinary` has dropped `--image`, and older ones know `--image3` too.
+fn current_image_flag(flag: &OsStr) -> OsString {
+    let ptx =
+        words::after(flag, "--image=profile=compute_").map(|rest| joined("--image3=kind=ptx,sm=", rest));
+    let elf = words::after(flag, "--image=profile=sm_").map(|rest| joined("--image3=kind=elf,sm=", rest));
+    ptx.or(elf).unwrap_or_else(|| flag.to_owned())
+}
+
+fn host_line(
+    linker: &Command,
+    inputs: &[LinkerInput],
+    compiled: &[OsString],
+    wrappers: &[OsString],
+    temporary: &Path,
+) -> Result<Vec<HostWord>> {
+    let (mut line, mut placed) = (Vec::new(), 0);
+    for arg in &linker.args {
+        let placeholder = words::after(arg, PLACEHOLDER).and_then(|n| n.to_str()?.parse::<usize>().ok());
+        if let Some(input) = placeholder.and_then(|number| inputs.get(number)) {
+            let words = crate::args::response_file::expand(input.words.clone())?;
+            line.extend(words.into_iter().map(|word| HostWord::User { word, is_file: input.is_file }));
+            placed += 1;
+        } else if compiled.contains(arg) {
+            line.push(HostWord::Compiled(arg.clone()));
+        } else if wrappers.contains(arg) {
+            line.extend((*arg == wrappers[0]).then_some(HostWord::Wrappers));
+        } else if !contains(arg, temporary.as_os_str()) {
+            line.push(HostWord::Text(arg.clone()));
+        } else if line.last() == Some(&HostWord::Text("-T".into())) {
+            line.push(HostWord::HugeCodeScript);
+        } else {
+            return Err(HandOver(format!("the linker's argument '{}'", arg.display())).into());
+        }
+    }
+    if placed != inputs.len() {
+        return Err(HandOver("a flag whose value looks like an input".into()).into());
+    }
+    Ok(line)
+}

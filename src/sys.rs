@@ -1,0 +1,51 @@
+//! The operating system's calls that the standard library lacks.
+#![allow(unsafe_code)]
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::AsRawFd;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+/// The jobserver of the `make` above us. Call this before opening any file: make names its pipe by
+/// descriptor numbers, and does not always leave them open.
+pub fn jobserver() -> Option<&'static jobserver::Client> {
+    static CLIENT: OnceLock<Option<jobserver::Client>> = OnceLock::new();
+    // SAFETY: it runs once, before this process opens a descriptor of its own.
+    CLIENT.get_or_init(|| unsafe { jobserver::Client::from_env_ext(true) }.client.ok()).as_ref()
+}
+
+/// Maps a file, so that reading the headers of a large archive touches few pages.
+pub fn map(path: &Path) -> io::Result<memmap2::Mmap> {
+    // SAFETY: like every linker, we rely on the build not to rewrite a link's inputs while it runs.
+    unsafe { memmap2::Mmap::map(&File::open(path)?) }
+}
+
+/// A nameless file that stays open across `exec`, and the path by which to read it there.
+pub fn inheritable_file(content: &[u8]) -> io::Result<(File, PathBuf)> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all(content)?;
+    // SAFETY: the descriptor is open, and this only clears its close-on-exec flag.
+    unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETFD, 0) };
+    let path = format!("/proc/self/fd/{}", file.as_raw_fd());
+    Ok((file, path.into()))
+}
+
+pub fn signal_group(group: u32, signal: i32) {
+    // SAFETY: no memory is involved. A group that has gone already is not an error.
+    unsafe { libc::killpg(group as libc::pid_t, signal) };
+}
+
+/// Whether our parent asked us to ignore a signal, as `nohup` does.
+pub fn is_ignored(signal: i32) -> bool {
+    // SAFETY: a null action only reads the current one, into a struct for which zeros are valid.
+    unsafe {
+        let mut current: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut current) == 0 && current.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+pub fn ignore(signal: i32) {
+    // SAFETY: ignoring a signal installs no handler.
+    unsafe { libc::signal(signal, libc::SIG_IGN) };
+}
