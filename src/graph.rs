@@ -109,6 +109,7 @@ pub enum Step {
     DevicePass,
     HostPass,
     ScratchCheck,
+    SourceRename,
     Bundle,
     Archive,
     TrialLink,
@@ -126,7 +127,12 @@ impl Step {
             Self::PostLink => 1000,
             Self::TrialLink | Self::HostLink => 150,
             Self::BackEnd => 80,
-            Self::Unbundle | Self::ScratchCheck | Self::Bundle | Self::Archive | Self::Wrap => 25,
+            Self::Unbundle
+            | Self::ScratchCheck
+            | Self::SourceRename
+            | Self::Bundle
+            | Self::Archive
+            | Self::Wrap => 25,
         }
     }
 
@@ -142,6 +148,7 @@ impl fmt::Display for Step {
             Self::DevicePass => "device pass",
             Self::HostPass => "host pass",
             Self::ScratchCheck => "scratch check",
+            Self::SourceRename => "path mapping",
             Self::Bundle => "bundling",
             Self::Archive => "archive copy",
             Self::TrialLink => "trial link",
@@ -251,7 +258,11 @@ pub struct Graph {
 }
 
 impl Graph {
-    pub fn add(&mut self, job: Job) -> Result<JobId> {
+    pub fn add(&mut self, mut job: Job) -> Result<JobId> {
+        // A job that shares a seed with an earlier one waits for that one instead.
+        job.seeds.retain(|seed| {
+            self.writers.get(&seed.0).is_none_or(|&earlier| !self.jobs[earlier].seeds.contains(seed))
+        });
         let mut needs = Vec::new();
         for file in job.reads() {
             match self.writers.get(file) {

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicPtr, Ordering};
 
 /// The jobserver of the `make` above us. Call this before opening any file: make names its pipe by
 /// descriptor numbers, and does not always leave them open.
@@ -42,6 +43,44 @@ pub fn is_ignored(signal: i32) -> bool {
     unsafe {
         let mut current: libc::sigaction = std::mem::zeroed();
         libc::sigaction(signal, std::ptr::null(), &mut current) == 0 && current.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+static LAST_WORDS: AtomicPtr<String> = AtomicPtr::new(std::ptr::null_mut());
+
+/// Until the result is dropped, a crash first prints this text. It is for a process of one thread.
+pub fn if_we_crash_say(text: String) -> impl Drop {
+    struct Said(Box<String>);
+    impl Drop for Said {
+        fn drop(&mut self) {
+            LAST_WORDS.store(std::ptr::null_mut(), Ordering::SeqCst);
+        }
+    }
+    let mut said = Said(Box::new(text));
+    LAST_WORDS.store(&raw mut *said.0, Ordering::SeqCst);
+    said
+}
+
+/// Makes [`if_we_crash_say`] work.
+pub fn watch_for_crashes() {
+    extern "C" fn handler(signal: i32) {
+        // SAFETY: the text lives while the pointer is set, and a handler may call `write` and `raise`.
+        unsafe {
+            if let Some(text) = LAST_WORDS.load(Ordering::SeqCst).as_ref() {
+                libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len());
+            }
+            libc::raise(signal);
+        }
+    }
+    // SAFETY: zeros are a valid action, and the handler is reset before it runs.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = handler as extern "C" fn(i32) as usize;
+        action.sa_flags = libc::SA_ONSTACK | libc::SA_RESETHAND;
+        for signal in [libc::SIGABRT, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGSEGV, libc::SIGTRAP]
+        {
+            libc::sigaction(signal, &action, std::ptr::null_mut());
+        }
     }
 }
 

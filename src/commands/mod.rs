@@ -38,6 +38,15 @@ enum Command {
         major: u32,
         bitcode: PathBuf,
     },
+    /// Copy a device pass's output, with another path for its source
+    #[command(hide = true)]
+    RenameSource {
+        libllvm: OsString,
+        major: u32,
+        bitcode: PathBuf,
+        output: PathBuf,
+        source: PathBuf,
+    },
     /// Clean up after a driver that was killed
     #[command(hide = true)]
     Reap {
@@ -52,6 +61,9 @@ pub fn main() -> Result<()> {
         Command::PostLink { request } => post_link::main(&request),
         Command::ScratchCheck { libllvm, major, bitcode } => {
             post_link::scratch_check(&Library { path: libllvm, major }, &bitcode)
+        }
+        Command::RenameSource { libllvm, major, bitcode, output, source } => {
+            post_link::rename_source(&Library { path: libllvm, major }, &bitcode, &output, &source)
         }
         Command::Reap { folder } => {
             exec::reap(folder);

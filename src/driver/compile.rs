@@ -9,14 +9,16 @@ use std::{env, fs, io};
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::{Build, precompiled, unique_prefix};
+use super::unique_prefix::{self, PrefixMaps};
+use super::{Build, precompiled};
 use crate::diag::{Diagnostic, Warning, demangle};
 use crate::files;
 use crate::formats::depfile::Depfile;
 use crate::formats::{integration_header, words};
-use crate::graph::{Job, JobId, Step};
+use crate::graph::{Job, JobId};
 use crate::plan::compile::Source;
 use crate::plan::{self, pass};
+use crate::post_link::protocol::Library;
 use crate::stock::Command;
 
 impl Build<'_> {
@@ -89,7 +91,10 @@ impl Build<'_> {
                     // A pipe is left for the pass to read, and a missing file for it to report.
                     let file = command.source().filter(|path| path.is_file());
                     let text = file.map_or_else(|| stdin.to_vec(), |path| fs::read(path).unwrap_or_default());
-                    words::joined(unique_prefix::FLAG, unique_prefix::derive(command, &text, &folder))
+                    words::joined(
+                        unique_prefix::FLAG,
+                        unique_prefix::derive(command, &text, &folder, &PrefixMaps::of(invocation)),
+                    )
                 });
                 let flags = command.args.iter_mut().filter(|arg| words::starts(arg, unique_prefix::FLAG));
                 flags.for_each(|flag| flag.clone_from(ours));
@@ -128,11 +133,13 @@ impl Build<'_> {
                 graph.add_all(pass::temporaries(job))?;
             }
         }
-        for source in sources.iter() {
-            let generated = source.files.values().filter(|file| file.name.ends_with(".h"));
-            generated.for_each(|file| self.executor.alias(file, "<integration header>".into()));
-        }
+        let work = self.workspace.path();
         self.executor.run(|graph, id, output| {
+            for header in graph.jobs()[id].writes().filter(|file| file.name.ends_with(".header.h")) {
+                let text = fs::read(header.path_in(work)).unwrap_or_default();
+                integration_header::with_escaped_file_names(&text)
+                    .map_or(Ok(()), |text| fs::write(header.path_in(work), text))?;
+            }
             let Some(first) = checks.get(&id) else { return Ok(()) };
             if std::mem::take(&mut output.stdout).trim() == b"true" {
                 let second = pass::keeping_arguments(first);
@@ -144,7 +151,25 @@ impl Build<'_> {
                 graph.add(second)?;
             }
             Ok(())
-        })
+        })?;
+        self.map_source_paths(sources, &libllvm)
+    }
+
+    /// The front end writes the source's path into the device code, and does not apply
+    /// `-ffile-prefix-map` to it.
+    fn map_source_paths(&mut self, sources: &mut [Source], libllvm: &Library) -> Result<()> {
+        let maps = PrefixMaps::of(&self.driver.invocation);
+        for (position, source) in
+            sources.iter_mut().enumerate().filter(|(_, source)| source.bundles_bitcode())
+        {
+            let Some(mapped) = maps.apply(&source.path) else { continue };
+            for (_, code) in source.device_code.clone() {
+                let (job, renamed) = pass::rename_source(&code, &mapped, &self.driver.ourselves, libllvm);
+                self.executor.graph.add(Job { source: Some(position), ..job })?;
+                source.replace_device_code(&code, &renamed);
+            }
+        }
+        self.executor.run(|_, _, _| Ok(()))
     }
 
     /// The host passes arguments by one target's header, so the others must describe the same.
@@ -197,18 +222,9 @@ impl Build<'_> {
         }
         // Compiler caches hash this text and look for each file that it names, unless in brackets.
         let mut text = self.read(file)?;
-        for header in source.passes.iter().filter(|job| job.step == Step::HostPass).flat_map(Job::reads) {
-            text = text.replace(as_in_line_marker(&self.path_of(header)), "<integration header>");
+        for name in plan::compile::GENERATED_NAMES {
+            text = text.replace(format!("\"{name}\""), format!("\"<{}>\"", &name[1..]));
         }
         self.workspace.publish(Cursor::new(text), destination)
     }
-}
-
-fn as_in_line_marker(path: &Path) -> String {
-    let escape = |&byte: &u8| match byte {
-        b'\\' | b'"' => format!("\\{}", char::from(byte)),
-        b' '..=b'~' => char::from(byte).to_string(),
-        _ => format!("\\{byte:03o}"),
-    };
-    path.as_os_str().as_bytes().iter().map(escape).collect()
 }

@@ -1,58 +1,30 @@
-//! The host linker's line with the build's own files in place, and what the linker takes from it.
+//! The host linker's line with the build's own files in place.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
 
 use super::Build;
 use super::inputs::{Input, Inputs, Module, Object};
-use super::selection::{self, Survey, UserWord};
-use crate::formats::{bitcode, link_trace};
-use crate::graph::{File, Seed, Side, Step};
+use super::survey::{Survey, UserWord};
+use super::trial::{Copies, Selection, Trial};
+use crate::formats::bitcode;
+use crate::graph::{File, Seed, Side};
 use crate::plan::compile::Source;
-use crate::plan::device_link::{self, Code};
+use crate::plan::device_link::Code;
 use crate::plan::host_link::{self, Line, Word};
 use crate::stock::{HostWord, LinkRecipe};
-use crate::target::Target;
 
 pub struct HostLine {
     linker: PathBuf,
     words: Vec<HostWord>,
     inputs: Inputs,
     survey: Survey,
-    /// What each of our files on the trial link's line stands for.
-    copies: HashMap<PathBuf, Rc<Input>>,
-}
-
-/// The link's device code.
-#[derive(Default)]
-pub struct Selection {
-    pub taken: Vec<Rc<Object>>,
-    /// Archive members that the linker left out.
-    pub spare: Vec<Rc<Object>>,
-    pub shared_libraries: Vec<PathBuf>,
-}
-
-impl Selection {
-    pub fn inputs_for(&self, target: &Target) -> Vec<device_link::Input> {
-        let objects = self
-            .taken
-            .iter()
-            .map(|object| (object, false))
-            .chain(self.spare.iter().map(|object| (object, true)));
-        let inputs = objects.flat_map(|(object, spare)| {
-            let modules = object.modules.iter().filter(|module| module.target == *target);
-            modules.map(move |module| device_link::Input {
-                name: object.name.clone(),
-                code: module.code.clone(),
-                spare,
-            })
-        });
-        inputs.collect()
-    }
+    /// What each of our files on the line stands for.
+    copies: Copies,
 }
 
 impl HostLine {
@@ -77,7 +49,7 @@ impl HostLine {
         let mut meanings = self.survey.meanings.clone().into_iter();
         for word in std::mem::take(&mut self.words) {
             words.push(match word {
-                HostWord::Text(text) => Word::Text(text),
+                HostWord::Text(text) => Word::Text(with_existing_plugin(text)),
                 HostWord::Wrappers => Word::Wrappers,
                 HostWord::HugeCodeScript => Word::HugeCodeScript,
                 HostWord::Compiled(name) => {
@@ -85,7 +57,7 @@ impl HostLine {
                     // Otherwise it is the stand-in's.
                     let Some((source, file)) = found else { continue };
                     let object = Rc::new(compiled_object(build, source)?);
-                    self.stands_for(build, file, Step::HostLink, &object);
+                    self.stands_for(build, file, &object);
                     named.push(object);
                     Word::Made(file.clone())
                 }
@@ -103,25 +75,28 @@ impl HostLine {
 
         let mut selection = Selection { taken: named, ..Selection::default() };
         if self.survey.must_ask || self.survey.is_incomplete {
-            let answer = self.ask_linker(build, &line)?;
+            let answer = Trial { inputs: &mut self.inputs, survey: &self.survey, copies: &self.copies }
+                .run(build, &line)?;
             if build.driver.is_dry_run() {
                 selection
                     .taken
                     .extend(self.survey.objects().filter(|object| object.member.is_some()).cloned());
             } else {
-                selection = answer;
+                // Gold is silent about bitcode, and a source of this command is taken in any case.
+                let is_unlisted = |object: &Rc<Object>| {
+                    object.is_compiled_here() && !answer.taken.iter().any(|other| Rc::ptr_eq(object, other))
+                };
+                selection.taken.retain(is_unlisted);
+                selection = Selection { taken: [selection.taken, answer.taken].concat(), ..answer };
             }
         }
         selection.taken.retain(|object| object.has_device_code());
         Ok((line, selection))
     }
 
-    fn stands_for(&mut self, build: &mut Build, file: &File, step: Step, object: &Rc<Object>) {
+    fn stands_for(&mut self, build: &mut Build, file: &File, object: &Rc<Object>) {
         build.executor.alias(file, object.name.clone());
-        self.copies.insert(
-            build.path_of(&host_link::for_step(file, step)),
-            Rc::new(Input::Object(Rc::clone(object))),
-        );
+        self.copies.insert(build.path_of(file), Rc::clone(object));
     }
 
     fn object_word(
@@ -135,12 +110,12 @@ impl HostLine {
             return Word::Text(word);
         }
         let file = Side::Host.file(format!("object~{position}.o"));
-        self.stands_for(build, &file, Step::TrialLink, object);
+        self.stands_for(build, &file, object);
         Word::Extracted(file, object.host.clone())
     }
 
     /// An archive is copied if the linker could not read its members, or could not say which of
-    /// two with one name it took. In the copy, members are named by position.
+    /// two with one name it took. The copy is thin, and its members are named by position.
     fn archive_word(
         &mut self,
         build: &mut Build,
@@ -161,12 +136,10 @@ impl HostLine {
         let mut seeds: Vec<(File, Seed)> = Vec::new();
         for (number, member) in members.iter().enumerate() {
             let file = Side::Host.file(format!("member~{position}~{number}.o"));
-            let printed = PathBuf::from(format!("{}({})", build.path_of(&copy).display(), file.name));
-            build.executor.alias_path(printed, member.name.clone());
-            self.copies.insert(file.name.clone().into(), Rc::new(Input::Object(Rc::clone(member))));
+            self.stands_for(build, &file, member);
             seeds.push((file, member.host.clone()));
         }
-        self.copies.insert(build.path_of(&copy), Rc::new(Input::Other));
+
         build.executor.graph.add(host_link::archive(
             &build.driver.toolchain.tool("llvm-ar"),
             &copy,
@@ -174,51 +147,13 @@ impl HostLine {
         ))?;
         Ok(if has_bundles { Word::Made(copy) } else { Word::ForTrial(copy, word) })
     }
+}
 
-    fn ask_linker(&mut self, build: &mut Build, line: &Line) -> Result<Selection> {
-        let trial = build.executor.graph.add(line.trial())?;
-        let mut printed = Vec::new();
-        build.executor.run(|_, id, output| {
-            if id == trial {
-                // The real link will repeat any warning.
-                output.stderr.clear();
-                printed = std::mem::take(&mut output.stdout);
-            }
-            Ok(())
-        })?;
-
-        let trace = link_trace::parse(&printed, |path| path.is_file());
-        let (mut selection, mut seen) = (Selection::default(), HashSet::new());
-        let mut archives: Vec<Rc<Input>> = self.survey.meanings.iter().flatten().cloned().collect();
-        for entry in &trace {
-            let objects = if let Some(copy) = self.copies.get(&entry.file) {
-                let member = entry.member.as_deref().map(String::from_utf8_lossy);
-                member
-                    .map_or(Some(copy), |name| self.copies.get(&PathBuf::from(&*name)))
-                    .map_or(&[][..], |copy| copy.objects())
-                    .to_vec()
-            } else if entry.member.is_none()
-                && entry.file.extension().is_some_and(|extension| extension == "a")
-            {
-                continue;
-            } else {
-                let input = self.inputs.read(&entry.file)?;
-                if matches!(*input, Input::SharedLibrary { has_images: true }) {
-                    selection.shared_libraries.push(entry.file.clone());
-                }
-                archives.push(Rc::clone(&input));
-                selection::traced(entry, &trace, &input)?
-            };
-            selection.taken.extend(objects.into_iter().filter(|object| seen.insert(Rc::as_ptr(object))));
-        }
-        for object in &selection.taken {
-            object.check_format().map_err(|reason| anyhow::anyhow!("cannot link {reason}"))?;
-        }
-        let members =
-            archives.iter().flat_map(|input| input.objects()).filter(|object| object.member.is_some());
-        selection.spare = members.filter(|object| seen.insert(Rc::as_ptr(object))).cloned().collect();
-        Ok(selection)
-    }
+/// Under `-flto`, Intel's `clang++` names a linker plugin that is shipped under another name.
+fn with_existing_plugin(word: OsString) -> OsString {
+    let named = Path::new(&word);
+    let shipped = named.with_file_name("icx-lto.so");
+    if named.ends_with("LLVMgold.so") && !named.exists() && shipped.exists() { shipped.into() } else { word }
 }
 
 /// A source of this command, as if it had been compiled beforehand.

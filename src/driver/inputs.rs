@@ -49,6 +49,8 @@ pub struct Object {
     pub modules: Vec<Module>,
     /// Wrapper objects that stock made at compile time, under `-fno-sycl-rdc`.
     pub wrappers: Vec<(Target, Seed)>,
+    /// The name of one global symbol of its host code, if it has device code.
+    pub symbol: Option<OsString>,
     pub has_images: bool,
     pub libraries: Vec<OsString>,
     /// A form of device code that only the stock driver links.
@@ -65,6 +67,10 @@ pub struct Module {
 impl Object {
     pub fn has_device_code(&self) -> bool {
         !self.modules.is_empty() || !self.wrappers.is_empty() || self.stock_format.is_some()
+    }
+
+    pub fn is_compiled_here(&self) -> bool {
+        self.modules.iter().any(|module| matches!(module.code, Code::Compiled(_)))
     }
 
     pub fn has_kernels(&self) -> bool {
@@ -92,7 +98,10 @@ impl Object {
             }
             Cow::Owned(bytes) => Seed::Bytes(bytes[part].to_vec()),
         };
+        let host = &bytes[contents.host_code.clone().unwrap_or(0..bytes.len())];
+        let symbol = (!contents.device_code.is_empty()).then(|| fat_object::any_symbol(host)).flatten();
         let mut object = Self {
+            symbol: symbol.map(|name| OsStr::from_bytes(name).to_owned()),
             name,
             member,
             is_bundle: contents.host_code.is_some(),

@@ -8,9 +8,10 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::coverage::{self, Compiled};
-use super::host_line::{HostLine, Selection};
+use super::host_line::HostLine;
 use super::inputs::Inputs;
-use super::selection::Survey;
+use super::survey::Survey;
+use super::trial::Selection;
 use super::{Build, Driver, agreement};
 use crate::args::Invocation;
 use crate::diag::Diagnostic;

@@ -8,7 +8,8 @@ mod inputs;
 mod link;
 mod plain;
 mod precompiled;
-mod selection;
+mod survey;
+mod trial;
 mod unique_prefix;
 
 use std::ffi::OsString;
@@ -16,7 +17,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
 use crate::args::{Invocation, response_file};
@@ -106,6 +107,9 @@ impl Driver {
         match self.build().map_err(anyhow::Error::downcast::<HandOver>) {
             Ok(()) => Ok(()),
             Err(Err(error)) => Err(error),
+            Err(Ok(reason)) if env::var_os("SYCL_OFFLOAD_NO_STOCK").is_some_and(|value| value == "1") => {
+                bail!("only the stock driver implements {reason}, and SYCL_OFFLOAD_NO_STOCK is set")
+            }
             Err(Ok(reason)) => {
                 if self.is_verbose() || self.is_dry_run() {
                     self.reporter.note(&format!("the stock driver takes this command, because of {reason}"));
@@ -200,7 +204,9 @@ impl Driver {
     fn pass_on(&self, said: &[u8]) {
         let stock = format!("{}: ", self.reporter.program.trim_start_matches("sycl-"));
         let mut lines: Vec<&[u8]> = said.lines_with_terminator().collect();
-        lines.dedup();
+        // Under `-v` it also shows its own jobs, which will not run.
+        lines.retain(|line| !line.starts_with(b" \"") && !line.starts_with(b" (in-process)"));
+        lines.dedup_by_key(|line| line.split_str("; specify it with").next());
         for line in lines {
             to_stderr([if line.starts_with_str(&stock) { &b"sycl-"[..] } else { b"" }, line].concat());
         }
@@ -214,7 +220,6 @@ impl Build<'_> {
         let mut leading = toolchain.vendor_flags(invocation);
         // The passes write to pipes, and cannot see our terminal.
         leading.extend(reporter.colour.then(|| "-fcolor-diagnostics".into()));
-        leading.extend(self.driver.is_dry_run().then(|| "-v".into()));
         let mut question = Question::new(invocation, leading, work);
         let mut inputs = Inputs::default();
         let implied_spir64 = invocation.links() && link::implies_spir64(invocation, &mut inputs)?;

@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use super::Driver;
 use super::inputs::{Input, Inputs, Object};
-use super::selection::{self, Survey};
+use super::survey::Survey;
+use super::trial;
 use crate::diag::{Diagnostic, Warning, some_of};
 use crate::formats::link_trace;
 use crate::plan::host_link::TRIAL_FLAGS;
@@ -53,8 +54,7 @@ fn ask_linker(driver: &Driver, inputs: &mut Inputs) -> Result<Vec<Rc<Object>>> {
     let output = workspace.run(&workspace.command(&driver.compiler, args)?.stdin_null())?;
     workspace.check()?;
     let trace = link_trace::parse(&output.stdout, |path| path.is_file());
-    let members = trace
-        .iter()
-        .filter_map(|entry| selection::traced(entry, &trace, &*inputs.read(&entry.file).ok()?).ok());
+    let members =
+        trace.iter().filter_map(|entry| trial::traced(entry, &trace, &*inputs.read(&entry.file).ok()?).ok());
     Ok(members.flatten().collect())
 }

@@ -5,10 +5,11 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
+use crate::args::Invocation;
 use crate::formats::words;
 use crate::stock::Command;
 
@@ -33,16 +34,29 @@ const MEANINGFUL: [&str; 9] =
 const VALUES: [&str; 5] = ["-D", "-U", "-target-cpu", "-aux-target-cpu", "-target-feature"];
 const PATHS: [&str; 7] = ["-I", "-isystem", "-iquote", "-idirafter", "-include", "-imacros", "-isysroot"];
 
-/// `pass` is any one pass over the source, `text` is the source, and `folder` the current one.
-pub fn derive(pass: &Command, text: &[u8], folder: &Path) -> String {
-    let maps: Vec<(&[u8], &[u8])> = (pass.args.iter())
-        .filter_map(|arg| words::after(arg, "-fmacro-prefix-map=")?.as_bytes().split_once_str("="))
-        .collect();
-    let place = |path: &Path| {
-        let path: std::path::PathBuf = folder.join(path).components().collect();
+/// The `OLD=NEW` pairs of `-ffile-prefix-map` and `-fmacro-prefix-map`.
+pub struct PrefixMaps<'a>(Vec<(&'a [u8], &'a [u8])>);
+
+impl<'a> PrefixMaps<'a> {
+    pub fn of(invocation: &'a Invocation) -> Self {
+        let maps = invocation.values("-ffile-prefix-map=").chain(invocation.values("-fmacro-prefix-map="));
+        Self(maps.filter_map(|map| map.as_bytes().split_once_str("=")).collect())
+    }
+
+    /// The last map that fits wins.
+    pub fn apply(&self, path: &Path) -> Option<PathBuf> {
         let path = path.as_os_str().as_bytes();
-        let mapped = maps.iter().rev().find_map(|(old, new)| Some([new, path.strip_prefix(*old)?].concat()));
-        mapped.unwrap_or_else(|| path.to_vec())
+        let mapped =
+            self.0.iter().rev().find_map(|(old, new)| Some([new, path.strip_prefix(*old)?].concat()))?;
+        Some(OsStr::from_bytes(&mapped).into())
+    }
+}
+
+/// `pass` is any one pass over the source, `text` is the source, and `folder` the current one.
+pub fn derive(pass: &Command, text: &[u8], folder: &Path, maps: &PrefixMaps) -> String {
+    let place = |path: &Path| {
+        let path: PathBuf = folder.join(path).components().collect();
+        maps.apply(&path).unwrap_or(path).into_os_string().into_encoded_bytes()
     };
 
     let mut digest = blake3::Hasher::new();
@@ -73,7 +87,8 @@ mod tests {
 
     fn prefix(line: &str, text: &str, folder: &str) -> String {
         let pass = Command { program: "clang".into(), args: words::split(format!("-cc1 {line}").as_bytes()) };
-        derive(&pass, text.as_bytes(), Path::new(folder))
+        let invocation = Invocation::parse(pass.args.clone()).unwrap();
+        derive(&pass, text.as_bytes(), Path::new(folder), &PrefixMaps::of(&invocation))
     }
 
     #[test]

@@ -68,11 +68,7 @@ impl<'a> Executor<'a> {
 
     /// Has tools' messages name the user's file instead of our copy of it.
     pub fn alias(&mut self, file: &File, name: String) {
-        self.alias_path(file.path_in(self.workspace.path()), name);
-    }
-
-    pub fn alias_path(&mut self, path: PathBuf, name: String) {
-        self.aliases.push((path, name));
+        self.aliases.push((file.path_in(self.workspace.path()), name));
     }
 
     /// Whether every job so far for this source has run and succeeded.

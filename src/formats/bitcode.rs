@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
-pub const MAGIC: &[u8] = b"BC\xC0\xDE";
+const MAGIC: &[u8] = b"BC\xC0\xDE";
 const MODULE_BLOCK: u32 = 8;
 const STRING_TABLE_BLOCK: u32 = 23;
+const SYMBOL_TABLE_BLOCK: u32 = 25;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Module {
@@ -28,38 +29,53 @@ pub fn modules(bytes: &[u8]) -> Result<Vec<Module>> {
     Ok(modules)
 }
 
-fn module_at(bytes: &[u8], start: usize) -> Result<Module> {
-    ensure!(bytes[start..].starts_with(MAGIC), "its device code is not LLVM bitcode");
-    let word = |at: usize| Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?));
-    let (mut at, mut has_module, mut has_kernels) = (start + MAGIC.len(), false, false);
-    // A top-level block is a word that holds its kind, its length in words, and its body.
-    while at < bytes.len() && !bytes[at..].starts_with(MAGIC) {
-        let (header, body) = word(at)
-            .zip(word(at + 4))
-            .and_then(|(header, length)| Some((header, bytes[at + 8..].get(..length as usize * 4)?)))
-            .filter(|(header, _)| header & 3 == 1)
-            .context("its device bitcode is truncated or damaged")?;
-        match header >> 2 & 0xFF {
-            MODULE_BLOCK => has_module = true,
-            STRING_TABLE_BLOCK => {
-                has_kernels |= body.contains_str("_ZTS") || body.contains_str("__sycl_kernel_");
-            }
-            _ => {}
-        }
-        at += 8 + body.len();
+fn word(bytes: &[u8], at: usize) -> Option<usize> {
+    Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize)
+}
+
+/// The kind and body of each top-level block of the first module, which is a word that holds the
+/// kind, the length in words, and the body.
+fn blocks(bytes: &[u8]) -> Option<Vec<(u32, &[u8])>> {
+    let (mut blocks, mut rest) = (Vec::new(), bytes.strip_prefix(MAGIC)?);
+    while !rest.is_empty() && !rest.starts_with(MAGIC) {
+        let header = word(rest, 0).filter(|header| header & 3 == 1)?;
+        let length = 4 * word(rest, 4)?;
+        blocks.push((header as u32 >> 2 & 0xFF, &rest.split_off(..8 + length)?[8..]));
     }
-    ensure!(has_module, "its device bitcode is truncated or damaged");
-    Ok(Module { range: start..at, has_kernels })
+    blocks.iter().any(|&(kind, _)| kind == MODULE_BLOCK).then_some(blocks)
+}
+
+fn module_at(bytes: &[u8], start: usize) -> Result<Module> {
+    let blocks = blocks(&bytes[start..]).context("its device bitcode is truncated or damaged")?;
+    let mut names = blocks.iter().filter(|&&(kind, _)| kind == STRING_TABLE_BLOCK).map(|(_, body)| body);
+    let has_kernels = names.any(|names| names.contains_str("_ZTS") || names.contains_str("__sycl_kernel_"));
+    let length = MAGIC.len() + blocks.iter().map(|(_, body)| 8 + body.len()).sum::<usize>();
+    Ok(Module { range: start..start + length, has_kernels })
+}
+
+/// A global symbol from the table that LLVM writes for linkers.
+pub fn any_symbol(bytes: &[u8]) -> Option<&[u8]> {
+    const GLOBAL: usize = 1 << 10;
+    const LLVM_ONLY: usize = 1 << 11;
+    let blocks = blocks(bytes)?;
+    // Each of these blocks is one blob, after a description that is padded to two words.
+    let blob = |wanted| blocks.iter().find(|&&(kind, _)| kind == wanted)?.1.get(8..);
+    let (table, names) = (blob(SYMBOL_TABLE_BLOCK)?, blob(STRING_TABLE_BLOCK)?);
+    // The header's eighth and ninth words locate the symbols, of six words each.
+    let symbols = table.get(word(table, 28)?..)?.chunks_exact(24).take(word(table, 32)?);
+    let mut global =
+        symbols.filter(|symbol| word(symbol, 20).is_some_and(|flags| flags & (GLOBAL | LLVM_ONLY) == GLOBAL));
+    global.find_map(|symbol| names.get(word(symbol, 0)?..)?.get(..word(symbol, 4)?))
 }
 
 #[cfg(test)]
-pub mod tests {
+mod tests {
     use proptest::prelude::*;
 
     use super::*;
 
     /// The outline of a module with these symbols' names.
-    pub fn sample(names: &str) -> Vec<u8> {
+    fn sample(names: &str) -> Vec<u8> {
         let mut bytes = MAGIC.to_vec();
         for (kind, body) in [(MODULE_BLOCK, "body"), (STRING_TABLE_BLOCK, names)] {
             let length = body.len().div_ceil(4);

@@ -8,10 +8,11 @@ use std::io::Read;
 use std::ops::Range;
 
 use anyhow::{Context, Result, bail, ensure};
-use object::LittleEndian;
 use object::elf::{ET_DYN, FileHeader64};
-use object::read::elf::{FileHeader, SectionHeader};
+use object::read::elf::{ElfFile64, FileHeader, SectionHeader};
+use object::{LittleEndian, Object, ObjectSymbol};
 
+use super::bitcode;
 use crate::target::Target;
 
 const BUNDLE: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
@@ -75,6 +76,12 @@ pub fn device_symbols(bytes: &[u8], target: &Target) -> Result<Vec<String>> {
     let entries = entries.filter_map(|entry| str::from_utf8(entry).ok()?.split_once('.'));
     let own = entries.filter(|(id, _)| Target::from_bundle_id(id).as_ref() == Some(target));
     Ok(own.map(|(_, symbol)| symbol.to_owned()).collect())
+}
+
+/// A global symbol that host code defines or uses, be it ELF or bitcode.
+pub fn any_symbol(host: &[u8]) -> Option<&[u8]> {
+    let Ok(file) = ElfFile64::<LittleEndian>::parse(host) else { return bitcode::any_symbol(host) };
+    file.symbols().filter(ObjectSymbol::is_global).find_map(|symbol| symbol.name_bytes().ok())
 }
 
 fn target_of(id: &[u8]) -> Option<Target> {

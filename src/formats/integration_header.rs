@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use bstr::ByteSlice;
+
 /// Each kernel's mangled name, with the kind, size and offset of each of its parameters.
 pub fn parameters(header: &str) -> BTreeMap<&str, Vec<&str>> {
     let mut kernels = BTreeMap::new();
@@ -13,6 +15,23 @@ pub fn parameters(header: &str) -> BTreeMap<&str, Vec<&str>> {
         }
     }
     kernels
+}
+
+/// The front end puts a kernel's file name between quotes as it is. `None` if every name is fine so.
+pub fn with_escaped_file_names(header: &[u8]) -> Option<Vec<u8>> {
+    const START: &str = "getFileName() {\n#ifndef NDEBUG\n    return \"";
+    const END: &str = "\";\n#else";
+    let mut parts = header.split_str(START);
+    let mut escaped = parts.next()?.to_vec();
+    for part in parts {
+        let (name, rest) = part.split_once_str(END)?;
+        let is_plain = |byte: u8| !b"\"\\\n".contains(&byte) && (byte.is_ascii() || name.is_utf8());
+        let name = name
+            .iter()
+            .flat_map(|&byte| if is_plain(byte) { vec![byte] } else { format!("\\{byte:03o}").into_bytes() });
+        escaped.extend(START.bytes().chain(name).chain(END.bytes()).chain(rest.iter().copied()));
+    }
+    (escaped != header).then_some(escaped)
 }
 
 #[cfg(test)]

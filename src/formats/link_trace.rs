@@ -35,6 +35,21 @@ pub fn parse(trace: &[u8], exists: impl Fn(&Path) -> bool) -> Vec<Taken> {
     trace.lines().filter_map(read).collect()
 }
 
+/// Mold lists the members that it reads, whether or not it takes them.
+pub fn lists_every_member(trace: &[u8]) -> bool {
+    trace.lines().any(|line| line.starts_with(b"trace: "))
+}
+
+/// The inputs in gold's or mold's answer to `--trace-symbol`.
+pub fn parse_symbols(trace: &[u8], exists: impl Fn(&Path) -> bool) -> Vec<Taken> {
+    let lines = trace.lines().map(|line| line.strip_prefix(b"trace-symbol: ").unwrap_or(line));
+    let inputs = lines.filter_map(|line| {
+        let says = [": definition of ", ": reference to ", ": weak reference to "];
+        says.iter().find_map(|words| Some(line.split_once_str(words)?.0))
+    });
+    parse(&bstr::join("\n", inputs), exists)
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

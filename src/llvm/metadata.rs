@@ -11,11 +11,14 @@ impl Context {
         Value::new(llvm!(LLVMMetadataAsValue(self.raw, string)))
     }
 
-    pub fn node<'c>(&'c self, items: &[Value<'c>]) -> Value<'c> {
-        let items: Vec<Ref> = items.iter().map(|item| llvm!(LLVMValueAsMetadata(item.raw))).collect();
-        let node = llvm!(LLVMMDNodeInContext2(self.raw, items.as_ptr(), items.len()));
-        Value::new(llvm!(LLVMMetadataAsValue(self.raw, node)))
+    pub fn empty_node(&self) -> Value<'_> {
+        Value::new(llvm!(LLVMMetadataAsValue(self.raw, node(self.raw, &[]))))
     }
+}
+
+fn node(context: Ref, items: &[Value]) -> Ref {
+    let items: Vec<Ref> = items.iter().map(|item| llvm!(LLVMValueAsMetadata(item.raw))).collect();
+    llvm!(LLVMMDNodeInContext2(context, items.as_ptr(), items.len()))
 }
 
 impl<'c> Value<'c> {
@@ -49,9 +52,9 @@ impl<'c> Value<'c> {
         Some(Self::new(llvm!(LLVMMetadataAsValue(self.context(), node))).items())
     }
 
-    pub fn set_metadata(self, name: &str, node: Self) {
-        assert!(node.is_node());
-        llvm!(LLVMGlobalSetMetadata(self.owner(), self.kind_id(name), llvm!(LLVMValueAsMetadata(node.raw))));
+    /// Takes the items, since as a value a node of one constant decays to that constant.
+    pub fn set_metadata(self, name: &str, items: &[Self]) {
+        llvm!(LLVMGlobalSetMetadata(self.owner(), self.kind_id(name), node(self.context(), items)));
     }
 
     pub fn remove_metadata(self, name: &str) {

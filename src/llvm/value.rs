@@ -261,6 +261,12 @@ impl<'c> Value<'c> {
         }
     }
 
+    /// Visible to the host, and yet not replaceable by another module's definition.
+    pub fn make_protected(self) {
+        const PROTECTED: i32 = 2;
+        llvm!(LLVMSetVisibility(self.global(), PROTECTED));
+    }
+
     /// Whether only its content matters, as with a string literal.
     pub fn has_no_identity(self) -> bool {
         const GLOBAL_UNNAMED_ADDRESS: i32 = 2;

@@ -26,15 +26,17 @@ pub fn retain(module: &mut Module, roots: &HashSet<&str>) {
     for global in module.globals().filter(|global| !global.is_declaration()) {
         let (name, linkage) = (global.name(), global.linkage());
         let is_root = roots.contains(&*name);
-        if global.is_variable() && (name == scratch::PLACEHOLDER || device_globals::info(global).is_some()) {
-            visible.push((name, linkage));
-        }
+        let is_visible =
+            global.is_variable() && (name == scratch::PLACEHOLDER || device_globals::info(global).is_some());
         global.set_linkage(match linkage {
             Linkage::LINK_ONCE_ODR | Linkage::AVAILABLE_EXTERNALLY if is_root => Linkage::WEAK_ODR,
             Linkage::INTERNAL | Linkage::PRIVATE | Linkage::LINK_ONCE if is_root => Linkage::WEAK,
             _ if is_root || linkage.is_local() => linkage,
+            // Removable too, and unlike internal linkage it can be undone without a trace.
+            _ if is_visible => Linkage::LINK_ONCE_ODR,
             _ => Linkage::INTERNAL,
         });
+        visible.extend(is_visible.then_some((name, linkage)));
     }
     module.run_passes("globaldce,strip-dead-debug-info");
     for (name, linkage) in visible {

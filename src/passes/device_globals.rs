@@ -76,7 +76,7 @@ fn unescape(text: &str) -> String {
 pub fn mark<'c>(module: &Module<'c>, variable: Value<'c>, info: &Info) {
     let number = |number: u32| module.context.integer(32).constant(number.into());
     let items = [module.context.string(&info.id), number(info.size), number(info.kind as u32)];
-    variable.set_metadata(MARK, module.context.node(&items));
+    variable.set_metadata(MARK, &items);
 }
 
 pub fn info(variable: Value) -> Option<Info> {
@@ -95,6 +95,7 @@ pub fn finish(module: &Module, pin: bool) -> Vec<(String, Info)> {
     found.iter().for_each(|(variable, _)| variable.remove_metadata(MARK));
     if pin && !found.is_empty() {
         let variables: Vec<Value> = found.iter().map(|(variable, _)| *variable).collect();
+        variables.iter().for_each(|variable| variable.make_protected());
         let list =
             module.add_variable("llvm.compiler.used", module.context.pointer(0).array_of(&variables), 0);
         list.set_linkage(Linkage::APPENDING);

@@ -162,9 +162,9 @@ fn add_parameter<'c>(module: &Module<'c>, kernel: Value<'c>, pointer: Value<'c>)
     Builder::at_start(kernel).store(kernel.parameters()[position], pointer);
 
     let numbers = PARAMETER_LISTS.map(|(list, width, bits)| (list, context.integer(width).constant(bits)));
-    for (list, item) in numbers.into_iter().chain([(DECORATIONS, context.node(&[]))]) {
+    for (list, item) in numbers.into_iter().chain([(DECORATIONS, context.empty_node())]) {
         if let Some(items) = kernel.metadata(list).filter(|items| !items.is_empty()) {
-            kernel.set_metadata(list, context.node(&[items, vec![item]].concat()));
+            kernel.set_metadata(list, &[items, vec![item]].concat());
         }
     }
 }
@@ -177,7 +177,7 @@ fn remove_parameter<'c>(module: &Module<'c>, kernel: Value<'c>, position: usize)
     kernel.remove_attribute(KERNEL_ATTRIBUTE);
     for list in PARAMETER_LISTS.map(|(list, ..)| list).into_iter().chain([DECORATIONS]) {
         if let Some([items @ .., _]) = kernel.metadata(list).as_deref() {
-            kernel.set_metadata(list, module.context.node(items));
+            kernel.set_metadata(list, items);
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::llvm::{Linkage, Module};
 /// On a virtual function: the name of its set.
 pub const SET: &str = "indirectly-callable";
 /// On a kernel: the sets that it calls or constructs.
-pub const USES: &str = "calls-indirectly";
+const USES: &str = "calls-indirectly";
 
 /// Turns the virtual functions that are not this image's own into declarations.
 pub fn keep_only(module: &mut Module, own: &HashSet<&str>) {
@@ -19,6 +19,12 @@ pub fn keep_only(module: &mut Module, own: &HashSet<&str>) {
     if foreign.map(|function| function.set_linkage(Linkage::AVAILABLE_EXTERNALLY)).count() > 0 {
         module.run_passes("elim-avail-extern");
     }
+}
+
+/// The runtime reads these as C strings. Without the NUL it finds a set only if a zero happens to
+/// follow in memory.
+fn terminated(text: String) -> Value {
+    Value::bytes(text + "\0")
 }
 
 pub fn describe(module: &Module, properties: &mut Properties) {
@@ -33,10 +39,10 @@ pub fn describe(module: &Module, properties: &mut Properties) {
     }
     if let Some(name) = defined {
         used.remove(&name);
-        properties.add(set::VIRTUAL_FUNCTIONS, "virtual-functions-set", Value::bytes(name));
+        properties.add(set::VIRTUAL_FUNCTIONS, "virtual-functions-set", terminated(name));
     }
     if !used.is_empty() {
         let list = Vec::from_iter(used).join(",");
-        properties.add(set::VIRTUAL_FUNCTIONS, "uses-virtual-functions-set", Value::bytes(list));
+        properties.add(set::VIRTUAL_FUNCTIONS, "uses-virtual-functions-set", terminated(list));
     }
 }

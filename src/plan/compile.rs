@@ -75,6 +75,22 @@ fn split_flag(arg: &OsStr) -> (&'static str, &OsStr) {
     flags.find_map(|flag| Some((flag, words::after(arg, flag)?))).unwrap_or(("", arg))
 }
 
+/// What the host pass calls the integration header and footer. No such files exist.
+pub const GENERATED_NAMES: [&str; 2] = ["/sycl-integration-header.h", "/sycl-integration-footer.h"];
+
+/// The real paths are random, would show in debug information, and may not be fit for `#include`.
+fn show_headers_by_fixed_names(pass: &mut Job) {
+    for (flag, name) in
+        ["-include-internal-header", "-include-internal-footer"].into_iter().zip(GENERATED_NAMES)
+    {
+        let Some(real) = pass.args.iter().skip_while(|arg| **arg != Arg::text(flag)).nth(1).cloned() else {
+            continue;
+        };
+        pass.args.iter_mut().filter(|arg| **arg == real).for_each(|arg| *arg = Arg::text(name));
+        pass.args.splice(1..1, [Arg::text("-remap-file"), real.after(format!("{name};"))]);
+    }
+}
+
 impl Source {
     fn add(&mut self, command: &Command, kind: Kind, position: usize, temporary: &Path) {
         let (side, step) = match &kind {
@@ -127,14 +143,16 @@ impl Source {
             job.args.push(arg);
         }
 
-        if kind == Kind::HostPass && command.has("-include-internal-header") {
-            // Debug information names the integration header, which must not bring our folder in.
+        if kind == Kind::HostPass {
+            show_headers_by_fixed_names(&mut job);
+        }
+        if kind == Kind::HostTool && command.has("-include") {
             let pieces =
                 [Piece::Text("-fdebug-prefix-map=".into()), Piece::WorkFolder, Piece::Text("=.".into())];
-            job.args.insert(job.args.len() - 1, Arg(pieces.into()));
-        }
-        if kind == Kind::HostTool && command.has("-include") && self.dependencies.destination.is_some() {
-            job.args.extend([Arg::text("-MD"), Arg::text("-MF"), Arg::output(&self.depfile(&side))]);
+            job.args.push(Arg(pieces.into()));
+            if self.dependencies.destination.is_some() {
+                job.args.extend([Arg::text("-MD"), Arg::text("-MF"), Arg::output(&self.depfile(&side))]);
+            }
         }
         if kind == Kind::Bundle {
             self.bundler = Some(job);
@@ -185,6 +203,12 @@ impl Source {
             _ => {}
         }
         file
+    }
+
+    pub fn bundles_bitcode(&self) -> bool {
+        let writes_bitcode =
+            |pass: &Job| pass.step == Step::DevicePass && pass.args.contains(&Arg::text("-emit-llvm-bc"));
+        self.bundler.is_some() && self.passes.iter().any(writes_bitcode)
     }
 
     /// Standard input can be read only once, so each pass gets a copy.

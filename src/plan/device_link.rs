@@ -131,7 +131,13 @@ pub fn wrapper(recipe: &DeviceRecipe, images: &[Image]) -> (Job, File) {
 /// Compiles a wrapper's bitcode, on the side where it lies.
 pub fn wrapper_object(recipe: &DeviceRecipe, bitcode: &File) -> (Job, File) {
     let object = bitcode.side.file("wrapper~.o");
-    let tail = [Arg::text("-fPIC"), Arg::input(bitcode), Arg::text("-o"), Arg::output(&object)];
+    let tail = [
+        Arg::text("-fPIC"),
+        Arg::text("-Wno-override-module"),
+        Arg::input(bitcode),
+        Arg::text("-o"),
+        Arg::output(&object),
+    ];
     let compiler = &recipe.wrapper_compiler;
     let job =
         Job::new(bitcode.side.clone(), Step::Wrap, &compiler.program, texts(compiler).chain(tail).collect());
@@ -140,4 +146,95 @@ pub fn wrapper_object(recipe: &DeviceRecipe, bitcode: &File) -> (Job, File) {
 
 fn texts(command: &Command) -> impl Iterator<Item = Arg> {
     command.args.iter().map(Arg::text)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::formats::words;
+    use crate::graph::Graph;
+    use crate::stock::LinkRecipe;
+
+    const TARGETS: [(&str, &str); 5] = [
+        ("spir64-unknown-unknown", ""),
+        ("spir64_x86_64-unknown-unknown", ""),
+        ("nvptx64-nvidia-cuda", "-target-cpu sm_70"),
+        ("nvptx64-nvidia-cuda", "-target-cpu sm_80"),
+        ("amdgcn-amd-amdhsa", "-target-cpu gfx90a"),
+    ];
+
+    /// A job list in stock's shape, whose temporary names and macros depend on all the targets.
+    fn job_list(targets: &[(&str, &str)]) -> Vec<Command> {
+        let (all, mut lines) = (targets.len(), Vec::new());
+        for (position, (triple, processor)) in targets.iter().enumerate() {
+            let t = format!("/tmp/{all}-{position}");
+            let pass = format!(
+                "clang -cc1 -triple {triple} {processor} -fsycl-is-device -D__SYCL_ALL_DEVICES_HAVE_{all}"
+            );
+            lines.extend([
+                format!("{pass} -o {t}.bc device.cpp"),
+                format!("llvm-link {t}.bc -o {t}.all"),
+                format!("llvm-link -only-needed {t}.all /lib/{triple}.bc -o {t}.whole"),
+                format!("sycl-post-link -split=auto -o {t}.table {t}.whole"),
+                format!("llvm-foreach --out-ext=s --in-replace={t}.in --out-replace={t}.s -- {pass} -o {t}.s {t}.in"),
+                format!("llvm-foreach --out-ext=o --in-replace={t}.s --out-replace={t}.o -- as {t}.s -o={t}.o"),
+                format!("clang-offload-wrapper -o={t}.wrapper -target={triple} -batch {t}.table"),
+                format!("clang -c -o {t}.host {t}.wrapper"),
+            ]);
+        }
+        lines.push("ld".into());
+        let command = |line: &String| {
+            let mut words = words::split(line.as_bytes());
+            Command { program: words.remove(0).into(), args: words }
+        };
+        lines.iter().map(command).collect()
+    }
+
+    fn link_jobs(targets: &[(&str, &str)], objects: usize, images: usize) -> Vec<Job> {
+        let recipe = LinkRecipe::extract(&mut job_list(targets), &[], Path::new("/tmp")).unwrap();
+        let settings = Settings {
+            ourselves: Path::new("self"),
+            libllvm: &Library::default(),
+            builds_shared_library: false,
+            verbose: false,
+        };
+        let input =
+            |n: usize| Input { name: n.to_string(), code: Code::Stored(Seed::default()), spare: false };
+        let images: Vec<Image> =
+            (0..images).map(|n| Image { name: n.to_string(), ..Image::default() }).collect();
+        let mut graph = Graph::default();
+        for device in &recipe.devices {
+            let first = graph
+                .add(post_link(device, (0..objects).map(input).collect(), Vec::new(), settings))
+                .unwrap();
+            for image in &images {
+                graph.add_output(first, format!("{}.bc", image.name));
+                graph.add_all(back_end(device, image)).unwrap();
+            }
+            let (wrap, bitcode) = wrapper(device, &images);
+            graph.add_all([wrap, wrapper_object(device, &bitcode).0]).unwrap();
+        }
+        graph.jobs().to_vec()
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn adding_a_target_leaves_the_other_targets_jobs_unchanged(
+            targets in prop::sample::subsequence(TARGETS.to_vec(), 2..=5).prop_shuffle(),
+            added in any::<prop::sample::Index>(),
+            objects in 1..4usize,
+            images in 1..4usize,
+        ) {
+            let mut fewer = targets.clone();
+            fewer.remove(added.index(targets.len()));
+            let before = link_jobs(&fewer, objects, images);
+            let mut after = link_jobs(&targets, objects, images);
+            after.retain(|job| before.iter().any(|earlier| earlier.side == job.side));
+            prop_assert_eq!(before.len(), fewer.len() * (3 + 2 * images));
+            prop_assert_eq!(before, after);
+        }
+    }
 }

@@ -46,11 +46,9 @@ impl Line {
             Word::Made(file) => vec![Arg::input(file)],
             Word::ForTrial(file, _) if step == Step::TrialLink => vec![Arg::input(file)],
             Word::Text(text) | Word::ForTrial(_, text) => vec![Arg::text(text)],
-            Word::Extracted(file, seed) => seeded(for_step(file, step), seed.clone()),
+            Word::Extracted(file, seed) => seeded(file.clone(), seed.clone()),
             Word::Wrappers => wrappers.iter().map(Arg::input).collect(),
-            Word::HugeCodeScript => {
-                seeded(for_step(&Side::Host.file("huge~.ld"), step), Seed::Bytes(HUGE_CODE_SCRIPT.into()))
-            }
+            Word::HugeCodeScript => seeded(Side::Host.file("huge~.ld"), Seed::Bytes(HUGE_CODE_SCRIPT.into())),
         });
         job.args = args.collect();
         job
@@ -58,10 +56,17 @@ impl Line {
 
     /// A link whose only use is to print what the linker takes. It overlooks the mistakes that
     /// the device link or the real link will explain better.
-    pub fn trial(&self) -> Job {
+    pub fn trial(&self, traced_symbols: &[OsString]) -> Job {
         let mut job = self.job(Step::TrialLink, &[]);
         job.args.extend(TRIAL_FLAGS.map(Arg::text));
-        job.args.extend([Arg::text("-o"), Arg::output(&Side::Host.file("trial~.out"))]);
+        job.args.extend([
+            Arg::text("-o"),
+            Arg::output(&Side::Host.file(format!(
+                "trial~{}.out",
+                &blake3::hash(traced_symbols.join(" ".as_ref()).as_encoded_bytes()).to_hex()[..8]
+            ))),
+        ]);
+        job.args.extend(traced_symbols.iter().map(|symbol| Arg::text(symbol).after("--trace-symbol=")));
         job
     }
 
@@ -84,15 +89,10 @@ pub const TRIAL_FLAGS: [&str; 7] = [
     "--noinhibit-exec",
 ];
 
-/// Each link writes its own copy of a seeded file.
-pub fn for_step(file: &File, step: Step) -> File {
-    if step == Step::TrialLink { file.side.file(format!("trial~{}", file.name)) } else { file.clone() }
-}
-
-/// An archive of these members, with a symbol table that covers bitcode too.
+/// A thin archive of these members, with a symbol table that covers bitcode too.
 pub fn archive(llvm_ar: &Path, archive: &File, members: Vec<(File, Seed)>) -> Job {
     let names = members.iter().map(|(file, _)| Arg::input(file));
-    let args = [Arg::text("qcsD"), Arg::output(archive)].into_iter().chain(names).collect();
+    let args = [Arg::text("qcsDT"), Arg::output(archive)].into_iter().chain(names).collect();
     Job { seeds: members, in_own_folder: true, ..Job::new(Side::Host, Step::Archive, llvm_ar, args) }
 }
 

@@ -36,13 +36,31 @@ fn repeat(pass: &Job, mark: &str) -> Job {
 /// Asks whether a scratch kernel lost an argument in this pass, if the pass removes any.
 pub fn scratch_check(pass: &Job, ourselves: &Path, libllvm: &Library) -> Option<Job> {
     position(pass, DEAD_ARGUMENTS).and(position(pass, "-emit-llvm-bc"))?;
-    let args = vec![
-        Arg::text("scratch-check"),
-        Arg::text(&libllvm.path),
-        Arg::text(libllvm.major.to_string()),
-        Arg::input(output(pass)?),
-    ];
-    Some(Job { source: pass.source, ..Job::new(pass.side.clone(), Step::ScratchCheck, ourselves, args) })
+    let code = output(pass)?;
+    Some(Job {
+        source: pass.source,
+        ..own_job("scratch-check", code, Step::ScratchCheck, ourselves, libllvm, [Arg::input(code)])
+    })
+}
+
+/// Gives device code another path for its source.
+pub fn rename_source(code: &File, path: &Path, ourselves: &Path, libllvm: &Library) -> (Job, File) {
+    let renamed = code.side.file(code.name.replacen('.', ".mapped.", 1));
+    let args = [Arg::input(code), Arg::output(&renamed), Arg::text(path)];
+    (own_job("rename-source", code, Step::SourceRename, ourselves, libllvm, args), renamed)
+}
+
+fn own_job(
+    command: &str,
+    on: &File,
+    step: Step,
+    ourselves: &Path,
+    libllvm: &Library,
+    args: impl IntoIterator<Item = Arg>,
+) -> Job {
+    let start =
+        [Arg::text(command), Arg::text("--"), Arg::text(&libllvm.path), Arg::text(libllvm.major.to_string())];
+    Job::new(on.side.clone(), step, ourselves, start.into_iter().chain(args).collect())
 }
 
 pub fn keeping_arguments(pass: &Job) -> Job {

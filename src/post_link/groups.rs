@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::index::{Id, Index, Role};
 use super::protocol::{Request, Split};
-use super::summary::{Binding, Kind};
+use super::summary::{Binding, Kind, Symbol};
 use crate::diag::{Diagnostic, demangle};
 use crate::passes::device_globals;
 
@@ -45,7 +45,7 @@ impl Request {
 pub fn entry_points(index: &Index, request: &Request) -> Vec<Id> {
     let is_entry_point = |&id: &Id| {
         let wanted = match index[id].kind {
-            Kind::Kernel { .. } => index.role(id) == Role::Taken,
+            Kind::Kernel => index.role(id) == Role::Taken,
             Kind::External => {
                 index.role(id) == Role::Taken
                     && request.options.export_functions
@@ -61,27 +61,29 @@ pub fn entry_points(index: &Index, request: &Request) -> Vec<Id> {
     index.ids().filter(is_entry_point).collect()
 }
 
-fn key<'a>(index: &'a Index, request: &Request, id: Id, may_need_stock: bool) -> Key<'a> {
+fn key<'a>(index: &'a Index, request: &Request, id: Id, is_plain: bool) -> Key<'a> {
     let symbol = &index[id];
     // Without a run-time link, a function's address holds only inside one image.
-    let shares_addresses =
-        symbol.kind == Kind::Kernel { makes_virtual_calls: true } && !request.links_at_run_time();
+    let reached = if is_plain { Vec::new() } else { index.reach([id]).ids };
+    let reaches = |test: fn(&Symbol) -> bool| reached.iter().any(|&id| test(&index[id]));
+    let shares_addresses = !request.links_at_run_time()
+        && reaches(|symbol| matches!(symbol.kind, Kind::Virtual(_)) || !symbol.calls_through.is_empty());
     let split = request.options.split;
     Key {
         home: (split != Split::Off && !shares_addresses).then_some(id.object),
         alone: (split == Split::PerKernel && !shares_addresses).then_some(id),
         virtual_set: if let Kind::Virtual(set) = &symbol.kind { Some(set) } else { None },
         requirements: if split == Split::Off { "" } else { &symbol.requirements },
-        needs_stock: may_need_stock
-            && index.reach([id]).ids.iter().any(|&reached| index[reached].needs_stock),
+        needs_stock: reaches(|symbol| symbol.needs_stock),
     }
 }
 
 pub fn plan(index: &Index, request: &Request, diagnostics: &mut Vec<Diagnostic>) -> Vec<Unit> {
-    let may_need_stock = index.ids().any(|id| index[id].needs_stock);
+    // In most programs no key depends on what an entry point reaches.
+    let is_plain = !index.ids().any(|id| index[id].needs_stock || matches!(index[id].kind, Kind::Virtual(_)));
     let (mut groups, mut positions) = (Vec::<(Option<usize>, Group)>::new(), HashMap::new());
     for id in entry_points(index, request) {
-        let key = key(index, request, id, may_need_stock);
+        let key = key(index, request, id, is_plain);
         let empty = (key.home, Group { needs_stock: key.needs_stock, ..Group::default() });
         let position = *positions.entry(key).or_insert_with(|| {
             groups.push(empty);
@@ -133,7 +135,7 @@ fn is_owned_global(index: &Index, id: Id) -> bool {
 fn adopt(index: &Index, groups: &mut [(Option<usize>, Group)], variable: Id) {
     let with_kernels = groups
         .iter_mut()
-        .filter(|(_, group)| group.roots.iter().any(|&id| matches!(index[id].kind, Kind::Kernel { .. })));
+        .filter(|(_, group)| group.roots.iter().any(|&id| matches!(index[id].kind, Kind::Kernel)));
     let best = with_kernels.min_by_key(|(home, group)| {
         (*home != Some(variable.object), index[group.roots[0]].requirements.len())
     });

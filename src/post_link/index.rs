@@ -130,8 +130,7 @@ impl Index {
     }
 
     pub fn kernels(&self) -> Vec<Kernel> {
-        let kernels =
-            self.ids().filter(|&id| matches!(self[id].kind, Kind::Kernel { .. }) && self.owner(id) == id);
+        let kernels = self.ids().filter(|&id| matches!(self[id].kind, Kind::Kernel) && self.owner(id) == id);
         kernels
             .map(|id| Kernel { name: self[id].name.clone(), object: self.object_name(id).to_owned() })
             .collect()
@@ -152,7 +151,7 @@ impl Index {
                 let message =
                     format!("duplicate device symbol '{name}', defined in '{first}' and in '{second}'");
                 Some(Diagnostic::error(message).note("keep one definition, or make it inline or static"))
-            } else if matches!(self[id].kind, Kind::Kernel { .. }) && code(id) != code(owner) {
+            } else if matches!(self[id].kind, Kind::Kernel) && code(id) != code(owner) {
                 let (name, first, second) = describe();
                 let message = format!(
                     "'{first}' and '{second}' have different kernels named '{name}'; the first is used for both"

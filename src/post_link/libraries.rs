@@ -10,7 +10,7 @@ use anyhow::{Context as _, Result};
 use super::PostLink;
 use super::index::{Index, Role};
 use super::protocol::Image;
-use super::summary::{Binding, unreadable};
+use super::summary::{Binding, reading, unreadable};
 use crate::formats::properties::{Properties, Value, set};
 use crate::llvm::Context;
 use crate::passes::properties::is_bfloat16_conversion;
@@ -20,6 +20,7 @@ use crate::passes::{identifier, scratch, spec_constants};
 pub fn definitions(name: &str, path: &Path) -> Result<Vec<String>> {
     let (context, bytes) =
         (Context::default(), fs::read(path).with_context(|| format!("cannot read '{name}'"))?);
+    let _guard = reading(name);
     let module = context.parse_lazily(&bytes).map_err(|error| unreadable(name, &error))?;
     Ok(module
         .globals()

@@ -29,6 +29,9 @@ use crate::passes::scratch;
 use index::{Index, Role};
 use protocol::{Library, REPORT_FILE, Report, Request};
 
+/// An attribute of each kernel and `SYCL_EXTERNAL` function.
+const SOURCE_PATH: &str = "sycl-module-id";
+
 /// A request, and the folder that its files are in.
 struct PostLink {
     request: Request,
@@ -36,6 +39,7 @@ struct PostLink {
 }
 
 pub fn main(request_file: &Path) -> Result<()> {
+    crate::sys::watch_for_crashes();
     let request: Request = serde_json::from_slice(&fs::read(request_file)?)?;
     let folder = request_file.parent().unwrap_or(Path::new("")).to_owned();
     let report = run(request, &folder);
@@ -54,15 +58,31 @@ pub fn run(request: Request, folder: &Path) -> Report {
 }
 
 pub fn scratch_check(libllvm: &Library, bitcode: &Path) -> Result<()> {
-    llvm::load(Path::new(&libllvm.path), libllvm.major)?;
+    libllvm.load()?;
     println!("{}", scratch::lost_an_argument(&Context::default().parse(&fs::read(bitcode)?)?));
     Ok(())
+}
+
+pub fn rename_source(libllvm: &Library, bitcode: &Path, output: &Path, source: &Path) -> Result<()> {
+    libllvm.load()?;
+    let context = Context::default();
+    let module = context.parse(&fs::read(bitcode)?)?;
+    for function in module.functions().filter(|function| function.attribute(SOURCE_PATH).is_some()) {
+        function.set_attribute(SOURCE_PATH, &source.to_string_lossy());
+    }
+    Ok(fs::write(output, module.bitcode())?)
+}
+
+impl Library {
+    pub fn load(&self) -> Result<()> {
+        llvm::load(Path::new(&self.path), self.major)
+    }
 }
 
 impl PostLink {
     fn run(&self, report: &mut Report) -> Result<()> {
         let Request { libllvm, objects, .. } = &self.request;
-        llvm::load(Path::new(&libllvm.path), libllvm.major)?;
+        libllvm.load()?;
         let mut index = Index::default();
         for object in objects.iter().filter(|object| !object.spare) {
             index.add(self.summarise(&object.name, &self.folder.join(&object.file))?, Role::Taken);

@@ -30,6 +30,24 @@ pub struct Request {
     pub verbose: bool,
 }
 
+impl Request {
+    /// With no objects and no libraries.
+    pub fn new(target: Target, libllvm: Library) -> Self {
+        Self {
+            target,
+            libllvm,
+            objects: Vec::new(),
+            options: Options::default(),
+            library_link: Vec::new(),
+            back_end_libraries: Vec::new(),
+            stock_post_link: Vec::new(),
+            shared_libraries: Vec::new(),
+            builds_shared_library: false,
+            verbose: false,
+        }
+    }
+}
+
 /// A libLLVM, and the major version that it must have.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Library {

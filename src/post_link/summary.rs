@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 
-use super::PostLink;
+use super::{PostLink, SOURCE_PATH};
 use crate::diag::Diagnostic;
 use crate::llvm::{Context, Linkage, Module, TypeKind, Value};
 use crate::passes::device_globals::{self, Info};
@@ -39,9 +39,7 @@ pub enum Binding {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Kind {
-    Kernel {
-        makes_virtual_calls: bool,
-    },
+    Kernel,
     /// With the name of its set.
     Virtual(String),
     /// Declared `SYCL_EXTERNAL`.
@@ -92,6 +90,15 @@ pub fn unreadable(name: &str, error: &anyhow::Error) -> Diagnostic {
     diagnostic.note("it is damaged, or comes from a newer compiler; compile it again")
 }
 
+/// LLVM's reader does not survive every damage.
+pub fn reading(name: &str) -> impl Drop + use<> {
+    let Diagnostic { message, notes, .. } = unreadable(name, &anyhow::anyhow!("LLVM crashed on it"));
+    crate::sys::if_we_crash_say(format!(
+        "sycl-clang++: error: {message}\nsycl-clang++: note: {}\n",
+        notes.concat()
+    ))
+}
+
 impl PostLink {
     /// What every module undergoes as soon as it is loaded, so that all views of it agree.
     pub(super) fn normalise(&self, module: &Module) {
@@ -103,6 +110,7 @@ impl PostLink {
 
     pub(super) fn summarise(&self, name: &str, path: &Path) -> Result<Summary> {
         let bytes = fs::read(path).with_context(|| format!("cannot read the device code in '{name}'"))?;
+        let _guard = reading(name);
         let context = Context::default();
         let module = context.parse(&bytes).map_err(|error| unreadable(name, &error))?;
         module.verify().map_err(|error| unreadable(name, &error))?;
@@ -149,10 +157,10 @@ impl Symbol {
         let kind = if global.is_variable() {
             Kind::Variable(info)
         } else if global.is_kernel() {
-            Kind::Kernel { makes_virtual_calls: global.attribute(virtual_functions::USES).is_some() }
+            Kind::Kernel
         } else if let Some(set) = global.attribute(virtual_functions::SET) {
             Kind::Virtual(set)
-        } else if global.attribute("sycl-module-id").is_some() && !is_reserved(&name) {
+        } else if global.attribute(SOURCE_PATH).is_some() && !is_reserved(&name) {
             Kind::External
         } else {
             Kind::Function

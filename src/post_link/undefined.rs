@@ -15,13 +15,14 @@ use crate::target::Family;
 const FROM_CUDA: [&str; 6] =
     ["__assertfail", "vprintf", "malloc", "free", "__nvvm_reflect", "__nvvm_reflect_ocl"];
 
-/// OpenCL C's built-in functions, which SYCL code may declare for itself. One that ends in `*` is
-/// a prefix. Its maths functions reach SPIR-V as `__spirv_ocl_*`, and need no entry.
+/// OpenCL C's built-in functions, which SYCL code may declare for itself, and the C functions that
+/// Intel's drivers have and the device libraries lack. One that ends in `*` is a prefix.
 const FROM_OPENCL: &str = "\
     get_work_dim get_global_* get_local_* get_group_id get_num_groups get_enqueued_* get_sub_group_* \
     get_num_sub_groups get_max_sub_group_size barrier mem_fence printf prefetch atom_* atomic_* \
     sub_group_* work_group_* intel_* vload* vstore* native_* half_* convert_* async_work_group_* \
-    wait_group_events read_image* write_image* get_image_*";
+    wait_group_events read_image* write_image* get_image_* \
+    lrint lrintf llrint llrintf lround lroundf llround llroundf nearbyint nearbyintf";
 
 impl PostLink {
     /// Everything that the entry points reach, and of that the first mention of each undefined name.
@@ -101,7 +102,7 @@ impl PostLink {
             None => format!("define it as SYCL_EXTERNAL, in a file compiled with -fsycl for {target}"),
         };
         let steps: Vec<String> = chain.iter().map(|&id| format!("'{}'", demangle(&index[id].name))).collect();
-        let start = if matches!(index[chain[0]].kind, Kind::Kernel { .. }) { "kernel" } else { "function" };
+        let start = if matches!(index[chain[0]].kind, Kind::Kernel) { "kernel" } else { "function" };
         let mut diagnostic =
             Diagnostic::error(format!("undefined device symbol '{name}' for {target}, used in '{object}'"));
         // A just-in-time compiler may be given the function later, by `sycl::link` or a plugin.

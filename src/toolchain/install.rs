@@ -84,14 +84,14 @@ impl Installer {
             let title = format!("{} {}", pin.title, pin.version);
             self.download(pin, &prefix).map_err(|error| {
                 let full = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>()).any(|cause| {
-                    matches!(cause.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
+                    matches!(cause.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge)
                 });
                 if !full {
                     return error.context(format!("cannot install {title}"));
                 }
                 let message = format!("no room for {title} in '{}'", self.home.path().display());
                 Diagnostic::error(message)
-                    .note("a full toolchain takes 4 GB; free some space or set SYCL_OFFLOAD_HOME, and run setup again")
+                    .note("a full toolchain takes 3.5 GB; free some space or set SYCL_OFFLOAD_HOME, and run setup again")
                     .into()
             })?;
         }

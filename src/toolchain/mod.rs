@@ -101,6 +101,11 @@ impl Toolchain {
     pub fn libllvm(&self) -> Result<Library> {
         let major = self.llvm_major()?;
         if let Some(chosen) = env::var_os("SYCL_OFFLOAD_LIBLLVM").filter(|path| !path.is_empty()) {
+            let name = chosen.display();
+            anyhow::ensure!(
+                Path::new(&chosen).is_file(),
+                "SYCL_OFFLOAD_LIBLLVM names '{name}', which is not a file"
+            );
             return Ok(Library { path: chosen, major });
         }
         let ours = self.home.part(Part::Llvm).map(|llvm| llvm.join("lib"));

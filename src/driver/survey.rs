@@ -1,19 +1,15 @@
-//! Which objects' device code belongs in the program: exactly those that the host linker takes.
-//!
-//! Only the linker knows that. A [`Survey`] decides whether it must be asked, by looking at every
-//! file that the line could possibly bring in; [`traced`] reads its answer.
+//! Decides whether the linker must be asked which objects it takes, by looking at every file that
+//! the line could possibly bring in. It may say yes needlessly, but never no wrongly.
 
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::inputs::{Input, Inputs, Object};
 use crate::args::{Invocation, Role, response_file};
-use crate::formats::link_trace::Taken;
 use crate::formats::words;
 
 /// With these a file on the line may not be linked as it would be without.
@@ -177,31 +173,4 @@ impl Surveyor<'_> {
             }
         }
     }
-}
-
-/// The objects with device code among what the linker printed for one file.
-pub fn traced(entry: &Taken, trace: &[Taken], input: &Input) -> Result<Vec<Rc<Object>>> {
-    let Some(wanted) = &entry.member else {
-        return Ok(match input {
-            Input::Object(object) => vec![Rc::clone(object)],
-            _ => Vec::new(),
-        });
-    };
-    // For a thin archive, linkers print the stored path or the whole one.
-    let is_wanted = |object: &&Rc<Object>| {
-        let stored = OsStr::from_bytes(object.member.as_deref().unwrap_or_default());
-        let printed = Path::new(OsStr::from_bytes(wanted));
-        stored == printed || entry.file.with_file_name(stored) == printed
-    };
-    let namesakes: Vec<Rc<Object>> = input.objects().iter().filter(is_wanted).cloned().collect();
-    let taken = trace.iter().filter(|other| *other == entry).count();
-    if taken < namesakes.len() && namesakes.iter().any(|object| object.has_device_code()) {
-        bail!(
-            "cannot tell which '{}' the linker takes: the archive has {} members of that name; name the \
-             archive on the command line, or rename a member",
-            namesakes[0].name,
-            namesakes.len()
-        );
-    }
-    Ok(namesakes)
 }
