@@ -224,6 +224,8 @@ fn per_image_tool(foreach: &Command, stages: &mut Vec<OsString>) -> Option<Tool>
         if command.value_of("-triple").is_some_and(|triple| words::starts(triple, "nvptx")) {
             // Post-link has linked these already, and loading them again doubles the step's time.
             command.remove_pair(|arg| arg == "-mlink-builtin-bitcode");
+            // Under `-g` comments would name the source, and ptxas refuses any byte outside ASCII.
+            command.args.insert(1, "-fno-verbose-asm".into());
         }
     }
     let slot = |arg: &OsString| {
