@@ -5,8 +5,8 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::{Arc, OnceLock};
 
 /// The jobserver of the `make` above us. Call this before opening any file: make names its pipe by
 /// descriptor numbers, and does not always leave them open.
@@ -50,14 +50,14 @@ static LAST_WORDS: AtomicPtr<String> = AtomicPtr::new(std::ptr::null_mut());
 
 /// Until the result is dropped, a crash first prints this text. It is for a process of one thread.
 pub fn if_we_crash_say(text: String) -> impl Drop {
-    struct Said(Box<String>);
+    struct Said(Arc<String>);
     impl Drop for Said {
         fn drop(&mut self) {
             LAST_WORDS.store(std::ptr::null_mut(), Ordering::SeqCst);
         }
     }
-    let mut said = Said(Box::new(text));
-    LAST_WORDS.store(&raw mut *said.0, Ordering::SeqCst);
+    let said = Said(Arc::new(text));
+    LAST_WORDS.store(Arc::as_ptr(&said.0).cast_mut(), Ordering::SeqCst);
     said
 }
 

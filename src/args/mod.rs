@@ -155,8 +155,9 @@ impl Invocation {
     }
 
     pub fn output(&self) -> Option<&Path> {
-        // Flags such as `-object-file-name=` also start with `-o`, but no link has them.
-        self.last("-o").or(self.last("--output=")).or(self.last("--output")).map(Path::new)
+        // A flag such as `-opt-report` also starts with `-o`, so the separate form comes first.
+        let separate = self.flags().rfind(|flag| flag.word == "-o").and_then(|flag| flag.value.as_deref());
+        separate.or(self.last("-o")).or(self.last("--output=")).or(self.last("--output")).map(Path::new)
     }
 
     /// The names in `-fsycl-targets`, as written.

@@ -11,21 +11,27 @@ use crate::target::Target;
 pub fn check(reports: &[(&Target, &Report)]) -> Vec<Diagnostic> {
     let mut diagnostics = scratch_arguments(reports);
     for (set, what) in [(set::DEVICE_GLOBALS, "device global"), (set::HOST_PIPES, "host pipe")] {
-        let mut first: HashMap<&str, (&Target, &Value)> = HashMap::new();
+        let mut first: HashMap<&str, (String, &Value)> = HashMap::new();
         for (target, report) in reports {
-            for (id, value) in report.images.iter().flat_map(|image| image.properties.entries(set)) {
-                let (other, expected) = *first.entry(id).or_insert((target, value));
-                if expected != value {
-                    let name = demangle(id.rsplit("___").next().unwrap_or(id));
-                    let size = |value: &Value| value.as_numbers().first().copied().unwrap_or(0);
-                    diagnostics.push(
-                        Diagnostic::error(format!(
-                            "{what} '{name}' differs between {other} ({} bytes) and {target} ({} bytes)",
-                            size(expected),
-                            size(value)
-                        ))
-                        .note("its type and properties must be the same on every target"),
-                    );
+            for image in &report.images {
+                for (id, value) in image.properties.entries(set) {
+                    let describe = || {
+                        let user =
+                            report.kernels.iter().find(|kernel| image.entry_points.contains(&kernel.name));
+                        let place = user.map_or(String::new(), |kernel| format!(" in '{}'", kernel.object));
+                        format!("{} bytes for {target}{place}", value.as_numbers().first().unwrap_or(&0))
+                    };
+                    let (other, expected) = first.entry(id).or_insert_with(|| (describe(), value));
+                    if *expected != value {
+                        // A private variable's id is its file's prefix, three underscores, and its name.
+                        let name = demangle(id.split_once("___").map_or(id, |(_, name)| name));
+                        let message =
+                            format!("{what} '{name}' differs between targets: {other}, {}", describe());
+                        diagnostics.push(
+                            Diagnostic::error(message)
+                                .note("its type and properties must be the same on every target"),
+                        );
+                    }
                 }
             }
         }
@@ -40,7 +46,7 @@ fn scratch_arguments(reports: &[(&Target, &Report)]) -> Vec<Diagnostic> {
     };
     let indices: Vec<HashMap<String, u32>> = reports.iter().map(stated).collect();
 
-    let mut kernels: BTreeMap<&str, Vec<(&Target, &str, Option<u32>)>> = BTreeMap::new();
+    let mut kernels: BTreeMap<&str, Vec<_>> = BTreeMap::new();
     for ((target, report), own) in reports.iter().zip(&indices) {
         let in_images: HashSet<&String> =
             report.images.iter().flat_map(|image| &image.entry_points).collect();

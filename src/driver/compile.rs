@@ -12,7 +12,6 @@ use bstr::ByteSlice;
 use super::unique_prefix::{self, PrefixMaps};
 use super::{Build, precompiled};
 use crate::diag::{Diagnostic, Warning, demangle};
-use crate::files;
 use crate::formats::depfile::Depfile;
 use crate::formats::{integration_header, words};
 use crate::graph::{Job, JobId};
@@ -61,8 +60,6 @@ impl Build<'_> {
             let pch = headers.iter().find(|(header, _)| *header == source.path).map(|(_, pch)| &**pch);
             if compiled[position] && self.executor.succeeded(position) {
                 outcome = outcome.and(self.deliver(source, pch));
-            } else if let Some(stale) = source.product.as_ref().map(|(_, path)| &**path).or(pch) {
-                files::discard(stale);
             }
         }
         outcome.map(|()| sources)

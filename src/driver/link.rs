@@ -3,7 +3,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
-use std::path::Path;
+use std::io::Cursor;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -14,9 +15,10 @@ use super::survey::Survey;
 use super::trial::Selection;
 use super::{Build, Driver, agreement};
 use crate::args::Invocation;
-use crate::diag::Diagnostic;
+use crate::diag::{Diagnostic, to_stderr};
+use crate::formats::depfile::Depfile;
 use crate::formats::properties::set;
-use crate::formats::{fat_object, images};
+use crate::formats::{fat_object, images, words};
 use crate::graph::{File, Graph, JobId, Side};
 use crate::plan::compile::Source;
 use crate::plan::device_link::{self, Settings};
@@ -29,6 +31,7 @@ use crate::target::Target;
 pub struct Link {
     recipe: LinkRecipe,
     line: HostLine,
+    output: PathBuf,
     /// Portable SPIR-V is linked because objects have it, and not because it was asked for.
     implied_spir64: bool,
 }
@@ -45,10 +48,6 @@ pub fn implies_spir64(invocation: &Invocation, inputs: &mut Inputs) -> Result<bo
     Ok(survey.objects().flat_map(|object| &object.modules).any(|module| module.target == Target::spir64()))
 }
 
-pub fn output(invocation: &Invocation) -> &Path {
-    invocation.output().unwrap_or(Path::new(if invocation.has("-fsycl-link") { "a.o" } else { "a.out" }))
-}
-
 impl Link {
     /// Reads the inputs and looks for the tools, before any time goes into compiling.
     pub fn prepare(
@@ -62,7 +61,11 @@ impl Link {
             let tools = device.back_end.iter().map(|tool| &tool.program).chain([&device.wrapper.program]);
             tools.into_iter().try_for_each(|tool| driver.toolchain.require(tool, &device.target))?;
         }
-        Ok(Self { recipe, line, implied_spir64 })
+        let output = match driver.invocation.has("-fsycl-link") {
+            true => driver.invocation.output().unwrap_or(Path::new("a.o")).to_owned(),
+            false => recipe.output().context("the linker's line has no output")?,
+        };
+        Ok(Self { recipe, line, output, implied_spir64 })
     }
 
     pub fn run(mut self, build: &mut Build, sources: &[Source]) -> Result<()> {
@@ -100,12 +103,22 @@ impl Link {
             progress.post_linked(graph, id, device, work)?;
             if waiting.is_empty() { progress.finish(graph) } else { Ok(()) }
         })?;
-        match progress.product.filter(|_| !driver.is_dry_run()) {
-            Some(file) => {
-                build.workspace.publish(fs::File::open(build.path_of(&file))?, output(&driver.invocation))
-            }
-            None => Ok(()),
+        match progress.product {
+            _ if driver.is_dry_run() => Ok(()),
+            Some(file) => build.workspace.publish(fs::File::open(build.path_of(&file))?, &self.output),
+            None => self.tidy_depfile(build),
         }
+    }
+
+    /// A build tool would relink for ever if the linker's own depfile listed our temporary files.
+    fn tidy_depfile(&self, build: &Build) -> Result<()> {
+        let line = self.recipe.texts();
+        let named =
+            words::joined_value(&line, "--dependency-file=").or(words::value_of(&line, "--dependency-file"));
+        let Some(path) = named.map(Path::new).filter(|path| path.is_file()) else { return Ok(()) };
+        let mut depfile = Depfile::parse(&fs::read(path)?)?;
+        depfile.files.retain(|file| !file.starts_with(build.workspace.path()));
+        build.workspace.publish(Cursor::new(depfile.write(true)), path)
     }
 
     /// Returns each job's position in the list of targets. A target without code has no job.
@@ -151,6 +164,8 @@ impl Progress<'_> {
     fn post_linked(&mut self, graph: &mut Graph, job: JobId, position: usize, work: &Path) -> Result<()> {
         let device = &self.link.recipe.devices[position];
         let report = if self.driver.is_dry_run() {
+            // The post-link would run this itself.
+            to_stderr([b" ", &words::join(&device.library_link.words(), b" ")[..], b"\n"].concat());
             Report { images: vec![Image { name: "image~N".into(), ..Image::default() }], ..Report::default() }
         } else {
             serde_json::from_slice(&fs::read(device.side().file(REPORT_FILE).path_in(work))?)?
@@ -193,7 +208,7 @@ impl Progress<'_> {
         let objects = wrapped.iter().map(|(device, module)| add(device_link::wrapper_object(device, module)));
         let objects: Vec<File> = objects.collect::<Result<_>>()?;
         let run_path = self.driver.run_path();
-        graph.add(self.line.link(&objects, run_path.as_deref(), output(&self.driver.invocation))).map(drop)
+        graph.add(self.line.link(&objects, run_path.as_deref(), &self.link.output)).map(drop)
     }
 }
 

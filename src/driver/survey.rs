@@ -76,7 +76,7 @@ impl Survey {
         let prefers_static = line.iter().any(|word| word == "-static");
         let mut surveyor =
             Surveyor { inputs, folders, prefers_static, seen: HashSet::new(), survey: Self::default() };
-        values(&["-T", "--script="]).iter().for_each(|script| _ = surveyor.file_anywhere(script));
+        values(&["-T", "--script="]).iter().for_each(|script| surveyor.file_anywhere(script));
 
         let mut previous = OsStr::new("");
         for UserWord { word, is_file } in words {

@@ -1,8 +1,10 @@
 //! Describes a finished image's kernels and symbols to the runtime.
 
+use std::collections::HashSet;
+
 use super::device_globals::{Info, Kind};
 use super::requirements::{SUB_GROUP_SIZE, numbers};
-use super::{is_reserved, reaching, scratch};
+use super::{reaching, scratch};
 use crate::formats::properties::{Properties, Value as Property, set};
 use crate::llvm::{Module, Value};
 
@@ -61,11 +63,11 @@ pub fn assert_users(module: &Module, properties: &mut Properties) {
     }
 }
 
-/// With `imports_functions`, any function that the image lacks is left for the runtime to find.
+/// `imports` are the functions that the runtime is to find in other images.
 pub fn linkage(
     module: &Module,
     entry_points: &[Value],
-    imports_functions: bool,
+    imports: &HashSet<String>,
     properties: &mut Properties,
 ) {
     let is_virtual = |function: &Value| function.attribute(super::virtual_functions::SET).is_some();
@@ -77,7 +79,7 @@ pub fn linkage(
         .filter(|function| function.is_declaration() && !is_virtual(function))
         .map(Value::name)
     {
-        if is_bfloat16_conversion(&name) || (imports_functions && !is_reserved(&name)) {
+        if is_bfloat16_conversion(&name) || imports.contains(&name) {
             properties.add(set::IMPORTED, name, Property::FLAG);
         }
     }

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::diag::HandOver;
 use crate::formats::words;
 use crate::graph::{Arg, File, Job, Piece, Seed, Side, Step};
 use crate::stock::{Command, Kind};
@@ -42,9 +41,7 @@ pub struct Dependencies {
 pub fn plan(commands: &[Command], temporary: &Path) -> Result<Vec<Source>> {
     let mut sources: Vec<Source> = Vec::new();
     for command in commands {
-        let Some(kind) = command.kind()? else {
-            return Err(HandOver(format!("a job that runs '{}'", command.tool())).into());
-        };
+        let kind = command.source_kind()?;
         // A job works on the source whose files it names. Device passes share a header's name.
         let names_file_of =
             |source: &Source| command.args.iter().any(|arg| source.files.contains_key(split_flag(arg).1));

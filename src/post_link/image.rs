@@ -81,7 +81,7 @@ impl PostLink {
         properties::device_globals(&variables, described);
         if is_spir {
             properties::assert_users(module, described);
-            properties::linkage(module, &entry_points, options.image_dependencies, described);
+            properties::linkage(module, &entry_points, &self.imports, described);
         }
         if self.request.links_at_run_time() {
             virtual_functions::describe(module, described);
@@ -108,6 +108,9 @@ impl PostLink {
         let digest =
             blake3::Hasher::new().update(bitcode).update(properties.to_string().as_bytes()).finalize();
         let name = format!("image~{}", &digest.to_hex()[..16]);
+        if entry_points.is_empty() && images.iter().any(|image| image.name == name) {
+            return Ok(());
+        }
         let path = self.folder.join(format!("{name}.bc"));
         fs::write(&path, bitcode).with_context(|| format!("cannot write '{}'", path.display()))?;
         images.push(Image { name, entry_points, properties });

@@ -15,6 +15,7 @@ mod stock_tool;
 mod summary;
 mod undefined;
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -36,6 +37,8 @@ const SOURCE_PATH: &str = "sycl-module-id";
 struct PostLink {
     request: Request,
     folder: PathBuf,
+    /// The functions that the runtime is to find in other images.
+    imports: HashSet<String>,
 }
 
 pub fn main(request_file: &Path) -> Result<()> {
@@ -49,7 +52,7 @@ pub fn main(request_file: &Path) -> Result<()> {
 /// Writes the images' bitcode into `folder`. Whatever goes wrong is in the report.
 pub fn run(request: Request, folder: &Path) -> Report {
     let mut report = Report::default();
-    let post_link = PostLink { request, folder: folder.to_owned() };
+    let mut post_link = PostLink { request, folder: folder.to_owned(), imports: HashSet::new() };
     if let Err(error) = post_link.run(&mut report) {
         report.images.clear();
         report.diagnostics.push(Diagnostic::from(&error));
@@ -80,7 +83,7 @@ impl Library {
 }
 
 impl PostLink {
-    fn run(&self, report: &mut Report) -> Result<()> {
+    fn run(&mut self, report: &mut Report) -> Result<()> {
         let Request { libllvm, objects, .. } = &self.request;
         libllvm.load()?;
         let mut index = Index::default();
@@ -100,7 +103,7 @@ impl PostLink {
 
         self.add_spare_objects(&mut index)?;
         self.add_device_libraries(&mut index)?;
-        report.diagnostics.extend(self.undefined_symbols(&index)?);
+        report.diagnostics.extend(self.settle_undefined_symbols(&index)?);
         let units = groups::plan(&index, &self.request, &mut report.diagnostics);
         if has_errors(report) {
             return Ok(());

@@ -83,7 +83,7 @@ pub struct Options {
     pub default_value_images: bool,
     /// `SYCL_EXTERNAL` functions are kept and exported, as kernels are.
     pub export_functions: bool,
-    /// An image imports other images' functions instead of copying them.
+    /// A function that no object defines is imported from another image at run time.
     pub image_dependencies: bool,
     pub omitted_arguments: bool,
     pub program_metadata: bool,

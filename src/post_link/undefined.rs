@@ -53,16 +53,27 @@ impl PostLink {
             || spec_constants::is_read(symbol)
     }
 
-    pub(super) fn undefined_symbols(&self, index: &Index) -> Result<Vec<Diagnostic>> {
-        let request = &self.request;
+    /// Decides which are imported. Gives an error for each of the rest.
+    pub(super) fn settle_undefined_symbols(&mut self, index: &Index) -> Result<Vec<Diagnostic>> {
         let (reach, mut undefined) = self.reached_and_undefined(index);
         undefined.retain(|&id| !self.is_supplied_later(&index[id].name));
-        if request.options.image_dependencies {
+        let request = &self.request;
+        if request.links_at_run_time() {
             let exported: HashSet<&String> =
                 request.shared_libraries.iter().flat_map(|library| &library.exports).collect();
+            let functions = undefined
+                .iter()
+                .map(|&id| &index[id])
+                .filter(|symbol| !matches!(symbol.kind, Kind::Variable(_)));
+            let names = functions.map(|symbol| &symbol.name);
+            self.imports = names
+                .filter(|name| request.options.image_dependencies || exported.contains(name))
+                .cloned()
+                .collect();
+            // What a shared library imports may come from the program that loads it.
             undefined.retain(|&id| {
-                matches!(index[id].kind, Kind::Variable(_))
-                    || !(request.builds_shared_library || exported.contains(&index[id].name))
+                let name = &index[id].name;
+                !(self.imports.contains(name) && (request.builds_shared_library || exported.contains(name)))
             });
         }
         for library in request.back_end_libraries.iter().map(Path::new) {
@@ -89,7 +100,7 @@ impl PostLink {
                 library.name
             ),
             Some(library) if request.links_at_run_time() => format!(
-                "'{}' defines it; link both that library and this program with -fsycl-allow-device-image-dependencies",
+                "'{}' defines it; link that library with -fsycl-allow-device-image-dependencies",
                 library.name
             ),
             Some(library) => format!(

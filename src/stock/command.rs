@@ -89,6 +89,15 @@ impl Command {
         }))
     }
 
+    /// For a job that is left once the link's have been taken out.
+    pub fn source_kind(&self) -> Result<Kind> {
+        self.kind()?.ok_or_else(|| self.unknown())
+    }
+
+    pub fn unknown(&self) -> anyhow::Error {
+        HandOver(format!("a job that runs '{}'", self.tool())).into()
+    }
+
     /// The target of a device pass.
     fn target(&self) -> Result<Target> {
         let text = |value: Option<&OsStr>| value.map(|value| value.to_string_lossy().into_owned());

@@ -68,10 +68,6 @@ pub enum HostWord {
     HugeCodeScript,
 }
 
-fn unknown(command: &Command) -> anyhow::Error {
-    HandOver(format!("a job that runs '{}'", command.tool())).into()
-}
-
 impl LinkRecipe {
     /// Takes the link's jobs out of `commands`. `temporary` holds stock's temporary files.
     pub fn extract(commands: &mut Vec<Command>, inputs: &[LinkerInput], temporary: &Path) -> Result<Self> {
@@ -116,7 +112,7 @@ impl LinkRecipe {
                 ("llvm-foreach", Some(device)) => {
                     device
                         .back_end
-                        .push(per_image_tool(&command, &mut stages).ok_or_else(|| unknown(&command))?);
+                        .push(per_image_tool(&command, &mut stages).ok_or_else(|| command.unknown())?);
                 }
                 ("clang-offload-wrapper", Some(device)) if device.wrapper == Command::default() => {
                     device.wrapper = without_files(command, is_temporary);
@@ -125,7 +121,7 @@ impl LinkRecipe {
                     wrappers.extend(command.value_of("-o").map(OsStr::to_owned));
                     device.wrapper_compiler = without_files(command, is_temporary);
                 }
-                _ => return Err(unknown(&command)),
+                _ => return Err(command.unknown()),
             }
         }
         if devices.is_empty() || wrappers.len() != devices.len() {
@@ -133,6 +129,10 @@ impl LinkRecipe {
         }
         let line = host_line(&linker, inputs, &compiled, &wrappers, temporary)?;
         Ok(Self { devices, linker: linker.program, line })
+    }
+
+    pub fn output(&self) -> Option<PathBuf> {
+        words::value_of(&self.texts(), "-o").map(PathBuf::from)
     }
 
     /// The line's words, without the files that the build makes.
@@ -183,7 +183,7 @@ fn post_link_options(command: &Command, target: &Target, device: Option<String>)
             "spec-const=native" => options.native_constants = true,
             "generate-device-image-default-spec-consts" => options.default_value_images = true,
             "emit-only-kernels-as-entry-points" => options.export_functions = false,
-            "allow-device-image-dependencies" => options.image_dependencies = target.is_spir(),
+            "allow-device-image-dependencies" => options.image_dependencies = true,
             "emit-param-info" => options.omitted_arguments = true,
             "emit-program-metadata" => options.program_metadata = true,
             "emit-kernel-names" => options.kernel_names = true,

@@ -7,4 +7,4 @@ mod question;
 
 pub use command::{Command, Kind};
 pub use link::{DeviceRecipe, HostWord, LinkRecipe, Slot, Tool};
-pub use question::{Answer, Question};
+pub use question::Question;

@@ -4,6 +4,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
@@ -142,6 +143,9 @@ impl Installer {
             return Ok(());
         }
         self.changed = true;
+        // Compiler caches tell compilers apart by this time, and ours now stands for another.
+        let _ = File::open(self.home.bin().join("sycl-offload"))
+            .and_then(|file| file.set_modified(SystemTime::now()));
         tempfile::Builder::new()
             .make_in(self.home.path(), |fresh| symlink(to, fresh))
             .and_then(|fresh| Ok(fresh.persist(link)?))
