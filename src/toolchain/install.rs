@@ -12,7 +12,7 @@ use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 
 use super::package::{self, Source};
 use super::pins::Pin;
-use super::{Home, Part, Toolchain};
+use super::{Home, Part, Toolchain, adapter};
 use crate::diag::{Diagnostic, to_stderr};
 use crate::exec::Workspace;
 use crate::files;
@@ -96,7 +96,9 @@ impl Installer {
                     .into()
             })?;
         }
-        self.point(&self.home.link(part), &Path::new("store").join(name))
+        self.point(&self.home.link(part), &Path::new("store").join(name))?;
+        self.changed |= adapter::provide(&self.home)?;
+        Ok(())
     }
 
     fn download(&self, pin: Pin, prefix: &Path) -> Result<()> {

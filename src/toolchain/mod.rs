@@ -1,5 +1,6 @@
 //! The tools that we drive: where they are, and how they get there.
 
+mod adapter;
 mod home;
 mod install;
 mod package;

@@ -1,0 +1,3 @@
+//! Compiles the CUDA adapter, for the driver to embed.
+
+fn main() {}

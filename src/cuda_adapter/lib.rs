@@ -1,0 +1,1 @@
+//! A Unified Runtime adapter for CUDA.
