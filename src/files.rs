@@ -1,6 +1,6 @@
 //! Writing files so that a reader never sees half of one.
 
-use std::fs::{self, Permissions};
+use std::fs::{self, File, Permissions};
 use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -11,11 +11,15 @@ pub fn replace(path: &Path, content: impl Read) -> io::Result<()> {
 }
 
 pub fn replace_with_mode(path: &Path, mut content: impl Read, mode: u32) -> io::Result<()> {
+    replace_by(path, mode, |file| io::copy(&mut content, file).map(drop))
+}
+
+pub fn replace_by(path: &Path, mode: u32, write: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
     let folder = path.parent().unwrap_or(Path::new(""));
     // Without this check the error would name the temporary file.
     fs::metadata(folder.join("."))?;
     let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
-    io::copy(&mut content, file.as_file_mut())?;
+    write(file.as_file_mut())?;
     file.persist(path)?;
     Ok(())
 }

@@ -78,6 +78,21 @@ impl Arg {
         Self(vec![Piece::Output(file.clone())])
     }
 
+    pub fn as_text(&self) -> Option<&OsStr> {
+        match &self.0[..] {
+            [Piece::Text(text)] => Some(text),
+            _ => None,
+        }
+    }
+
+    /// The file that it names, after any flag that is joined to it.
+    pub fn file(&self) -> Option<&File> {
+        match self.0.last()? {
+            Piece::Input(file) | Piece::Output(file) => Some(file),
+            _ => None,
+        }
+    }
+
     /// Joins a flag such as `-o=` to the front.
     #[must_use]
     pub fn after(mut self, prefix: impl AsRef<OsStr>) -> Self {
@@ -199,6 +214,57 @@ impl Job {
         }
     }
 
+    /// The arguments that name no file of the build's.
+    pub fn texts(&self) -> impl Iterator<Item = &OsStr> {
+        self.args.iter().filter_map(Arg::as_text)
+    }
+
+    pub fn position(&self, flag: &str) -> Option<usize> {
+        self.args.iter().position(|arg| arg.as_text().is_some_and(|text| text == flag))
+    }
+
+    pub fn has(&self, flag: &str) -> bool {
+        self.position(flag).is_some()
+    }
+
+    /// The word after each `flag`.
+    pub fn values(&self, flag: &str) -> impl Iterator<Item = &OsStr> {
+        self.args
+            .windows(2)
+            .filter_map(move |pair| (pair[0].as_text()? == flag).then(|| pair[1].as_text())?)
+    }
+
+    /// Removes a flag and its separate value, wherever they are.
+    pub fn remove_pair(&mut self, flag: &str) {
+        while let Some(at) = self.position(flag) {
+            self.args.drain(at..self.args.len().min(at + 2));
+        }
+    }
+
+    /// Whether it is clang's front end at work on a source.
+    pub fn is_pass(&self) -> bool {
+        matches!(self.step, Step::DevicePass | Step::HostPass) && self.position("-cc1") == Some(0)
+    }
+
+    /// Whether it is a pass that turns C++ into an object or into bitcode.
+    pub fn makes_code(&self) -> bool {
+        self.is_pass()
+            && (self.has("-emit-obj") || self.has("-emit-llvm-bc"))
+            && self.values("-x").last().is_some_and(|language| language == "c++")
+    }
+
+    /// What to call it among the other jobs of its step.
+    pub fn title(&self) -> String {
+        let first_file = self.reads().chain(self.writes()).next();
+        match (self.texts().last(), first_file) {
+            (Some(source), _) if self.is_pass() => format!("{self} of '{}'", source.display()),
+            (_, Some(file)) if self.source.is_some() => {
+                format!("{self} of '{}'", file.name.split('.').next().unwrap_or_default())
+            }
+            _ => format!("{self} ({})", self.program.file_name().unwrap_or_default().display()),
+        }
+    }
+
     pub fn pieces_mut(&mut self) -> impl Iterator<Item = &mut Piece> {
         self.args.iter_mut().flat_map(|arg| &mut arg.0)
     }
@@ -227,7 +293,10 @@ impl Job {
     pub fn resolve(&self, work: &Path) -> Vec<OsString> {
         let resolve = |piece: &Piece| match piece {
             Piece::Text(text) => text.clone(),
-            Piece::Input(file) | Piece::Output(file) if self.in_own_folder => (&file.name).into(),
+            Piece::Input(file) | Piece::Output(file) if self.in_own_folder => match file.side == self.side {
+                true => (&file.name).into(),
+                false => file.path_in(Path::new("..")).into(),
+            },
             Piece::Input(file) | Piece::Output(file) => file.path_in(work).into(),
             Piece::WorkFolder => work.into(),
         };

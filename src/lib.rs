@@ -3,6 +3,7 @@
 //! The library exists for the program and its tests. It is not a stable interface.
 
 pub mod args;
+mod cache;
 mod commands;
 pub mod diag;
 mod driver;
@@ -14,6 +15,7 @@ pub mod llvm;
 pub mod passes;
 mod plan;
 pub mod post_link;
+mod shortcuts;
 mod stock;
 mod sys;
 pub mod target;

@@ -99,10 +99,23 @@ impl Invocation {
             self.max_jobs = Some(count(value)?);
         } else if let Some(value) = flag.strip_prefix("-fsycl-max-parallel-link-jobs=") {
             self.max_link_jobs = Some(count(value)?);
-        } else {
+        } else if !table::is_ours(flag) {
             return Ok(self.warnings.apply(flag));
         }
         Ok(true)
+    }
+
+    /// What follows `start` in the last of our own flags that has it.
+    pub fn ours(&self, start: &str) -> Option<&OsStr> {
+        let ours = self.arguments.iter().rev().filter(|argument| argument.role == Role::Ours);
+        ours.into_iter().find_map(|argument| words::after(&argument.word, start))
+    }
+
+    pub fn sources(&self) -> impl Iterator<Item = &Path> {
+        self.arguments
+            .iter()
+            .filter(|argument| argument.role == Role::Source)
+            .map(|source| Path::new(&source.word))
     }
 
     fn flags(&self) -> impl DoubleEndedIterator<Item = &Argument> {

@@ -34,6 +34,9 @@ const STOCK_ONLY: &str = "\
     -fopenmp-targets=* -fsyclbin* -fsycl-device-obj=spirv -fsycl-dump-device-code=* \
     -fsycl-embed-ir -fsycl-force-target=* -fsycl-link=* -fsycl-use-spirv-backend-for-spirv-gen";
 
+/// Flags that only we know, apart from job counts and warnings.
+const OURS: &str = "--no-offload-cache --offload-cache-explain --offload-pch=* --offload-all-passes";
+
 const SOURCE_EXTENSIONS: &str = "\
     c cc cp cpp cxx c++ C CC CPP CXX C++ i ii s S sx asm m mm M cu hip cl ll bc cppm ccm cxxm c++m \
     iim pcm ast";
@@ -53,6 +56,10 @@ pub fn takes_next_word(flag: &str) -> bool {
 
 pub fn stops_before_linking(flag: &str) -> bool {
     listed(STOPS_BEFORE_LINKING, flag)
+}
+
+pub fn is_ours(flag: &str) -> bool {
+    listed(OURS, flag)
 }
 
 pub fn is_query(flag: &str) -> bool {

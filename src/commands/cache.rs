@@ -1,11 +1,40 @@
-use anyhow::Result;
+use std::io::{self, Write};
+
+use anyhow::{Context, Result};
+use bytesize::ByteSize;
+
+use crate::{cache, toolchain};
 
 /// Show or empty the cache in $SYCL_OFFLOAD_CACHE_DIR
 #[derive(clap::Subcommand)]
-pub enum Cache {}
+pub enum Cache {
+    /// Show its size, and how many steps have hit and missed
+    Stats {
+        #[arg(long)]
+        json: bool,
+    },
+    /// Remove every entry, and reset the counts
+    Clear,
+}
 
 impl Cache {
     pub fn run(self) -> Result<()> {
-        match self {}
+        let folder =
+            toolchain::cache_folder().context("cannot find a cache folder; set SYCL_OFFLOAD_CACHE_DIR")?;
+        let cache = cache::Cache::new(cache::Settings::new(&folder)?);
+        let Self::Stats { json } = self else {
+            return cache.clear().with_context(|| format!("cannot clear '{}'", folder.display()));
+        };
+        let (cache::Statistics { hits, misses, bytes }, limit) = (cache.statistics(), cache.settings.limit);
+        let text = if json {
+            serde_json::json!({ "hits": hits, "misses": misses, "bytes": bytes, "limit": limit }).to_string()
+        } else {
+            let [size, limit] = [bytes, limit].map(|bytes| ByteSize(bytes).display().si());
+            format!(
+                "folder  {}\nsize    {size} of {limit}\nhits    {hits}\nmisses  {misses}",
+                folder.display()
+            )
+        };
+        Ok(writeln!(io::stdout(), "{text}")?)
     }
 }

@@ -2,16 +2,19 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use super::inputs::Inputs;
 use super::link::{self, Link};
-use super::{Driver, precompiled};
+use super::{Driver, precompiled, settings};
+use crate::cache::{self, Cache};
 use crate::diag::{Diagnostic, Exit, HandOver, to_stderr};
 use crate::exec::{self, Executor, Workspace};
-use crate::graph::File;
+use crate::graph::{File, Job};
+use crate::shortcuts::Shortcuts;
 use crate::stock::{LinkRecipe, Question};
 use crate::toolchain;
 
@@ -19,6 +22,7 @@ pub struct Build<'a> {
     pub driver: &'a Driver,
     pub workspace: &'a Workspace,
     pub executor: Executor<'a>,
+    pub cache: Option<cache::Settings>,
 }
 
 pub fn run(driver: &Driver) -> Result<()> {
@@ -26,18 +30,28 @@ pub fn run(driver: &Driver) -> Result<()> {
     if let Some(flag) = invocation.stock_only_flag() {
         return Err(HandOver(format!("'{flag}'")).into());
     }
+    let (started, cache) = (SystemTime::now(), settings::cache(invocation)?);
     let workspace = driver.workspace()?;
+    let shortcuts = Shortcuts::new(
+        settings::shortcuts(driver)?,
+        &workspace,
+        &driver.reporter,
+        &driver.toolchain.root,
+        cache.clone().map(Cache::new),
+    );
+    let perform = |job: &Job| shortcuts.run(job);
     let options = exec::Options {
         max_jobs: invocation.max_jobs,
         max_link_jobs: invocation.max_link_jobs,
-        verbose: driver.is_verbose(),
+        shows_progress: settings::shows_progress(driver, cache.as_ref()),
         dry_run: driver.is_dry_run(),
         crash_folder: toolchain::cache_folder().map(|cache| cache.join("crashes")),
     };
-    let executor = Executor::new(&workspace, &driver.reporter, options);
-    let mut build = Build { driver, workspace: &workspace, executor };
+    let executor = Executor::new(&workspace, &driver.reporter, options, &perform);
+    let mut build = Build { driver, workspace: &workspace, executor, cache };
     let outcome = build.run();
     workspace.check()?;
+    let outcome = outcome.and_then(|()| build.write_trace(started));
     outcome.and(invocation.temps_folder().map_or(Ok(()), |folder| build.keep_temporaries(&folder)))
 }
 

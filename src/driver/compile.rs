@@ -199,14 +199,15 @@ impl Build<'_> {
     fn deliver(&self, source: &Source, pch: Option<&Path>) -> Result<()> {
         let work = self.workspace.path();
         if let Some(destination) = &source.dependencies.destination {
-            let mut merged = Depfile::default();
+            let mut merged =
+                Depfile { targets: source.dependencies.targets.as_bytes().into(), files: Vec::new() };
             for part in &source.dependencies.parts {
                 let part = Depfile::parse(&self.read(part)?)?;
-                if merged.targets.is_empty() {
-                    merged.targets = part.targets;
-                }
                 merged.extend(part.files.into_iter().filter(|file| !file.starts_with(work)));
             }
+            // A pass with a precompiled header lists them in another order.
+            let first = source.path.strip_prefix(".").unwrap_or(&source.path);
+            merged.files.sort_by_cached_key(|file| (file != first, file.as_os_str().to_owned()));
             self.workspace
                 .publish(Cursor::new(merged.write(source.dependencies.empty_rules)), destination)?;
         }

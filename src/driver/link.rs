@@ -7,13 +7,14 @@ use std::io::Cursor;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use bstr::ByteSlice;
 
 use super::coverage::{self, Compiled};
 use super::host_line::HostLine;
 use super::inputs::Inputs;
 use super::survey::Survey;
 use super::trial::Selection;
-use super::{Build, Driver, agreement};
+use super::{Build, Driver, agreement, architectures};
 use crate::args::Invocation;
 use crate::diag::{Diagnostic, to_stderr};
 use crate::formats::depfile::Depfile;
@@ -26,7 +27,7 @@ use crate::plan::host_link::{self, Word};
 use crate::post_link::protocol::{Image, REPORT_FILE, Report, SharedLibrary};
 use crate::stock::{DeviceRecipe, LinkRecipe};
 use crate::sys;
-use crate::target::Target;
+use crate::target::{Family, Target};
 
 pub struct Link {
     recipe: LinkRecipe,
@@ -99,6 +100,9 @@ impl Link {
         }
         let work = build.workspace.path();
         build.executor.run(|graph, id, _| {
+            if graph.jobs()[id].has("-S") && !driver.is_dry_run() {
+                graph.jobs()[id].writes().try_for_each(|ptx| mend_file_names(&ptx.path_in(work)))?;
+            }
             let Some(device) = waiting.remove(&id) else { return Ok(()) };
             progress.post_linked(graph, id, device, work)?;
             if waiting.is_empty() { progress.finish(graph) } else { Ok(()) }
@@ -135,6 +139,7 @@ impl Link {
                 libllvm: &driver.toolchain.libllvm()?,
                 builds_shared_library: driver.invocation.has("-shared")
                     || driver.invocation.has("-fsycl-link"),
+                cache: build.cache.as_ref(),
                 verbose: driver.is_verbose(),
             };
             let libraries =
@@ -195,9 +200,21 @@ impl Progress<'_> {
         let mut add = |(job, file)| graph.add(job).map(|_| file);
         let device_only = self.driver.invocation.has("-fsycl-link");
         let mut wrapped: Vec<(&DeviceRecipe, File)> = Vec::new();
-        for (&position, report) in self.reports.iter().filter(|(_, report)| !report.images.is_empty()) {
-            wrapped
-                .push((&devices[position], add(device_link::wrapper(&devices[position], &report.images))?));
+        let with_images = self.reports.iter().map(|(&position, report)| (&devices[position], report));
+        let with_images = with_images.filter(|(_, report)| !report.images.is_empty());
+        let is_nvidia =
+            |(device, _): &(&DeviceRecipe, &Report)| device.target.family() == Some(Family::Nvptx);
+        let has_several_nvidias = with_images.clone().filter(is_nvidia).count() > 1;
+        let (joint, separate): (Vec<_>, Vec<_>) =
+            with_images.partition(|one| has_several_nvidias && is_nvidia(one));
+        for (device, report) in separate {
+            wrapped.push((device, add(device_link::wrapper(device, &report.images))?));
+        }
+        let groups = architectures::group(joint);
+        if let Some(&(device, _)) = groups.last().map(|group| &group[0]) {
+            let images = groups.iter().map(|group| Ok((group[0].1, add(device_link::joint_fatbin(group))?)));
+            let images = images.collect::<Result<_>>()?;
+            wrapped.push((device, add(device_link::wrapper_on(Side::Host, device, images))?));
         }
         if device_only {
             let modules: Vec<File> = wrapped.into_iter().map(|(_, module)| module).collect();
@@ -210,6 +227,19 @@ impl Progress<'_> {
         let run_path = self.driver.run_path();
         graph.add(self.line.link(&objects, run_path.as_deref(), &self.link.output)).map(drop)
     }
+}
+
+/// ptxas ends a source's name at an escaped quote, but reads an octal one.
+fn mend_file_names(ptx: &Path) -> Result<()> {
+    let text = fs::read(ptx)?;
+    if text.contains_str("\\\"") {
+        let mend = |line: &[u8]| match line.starts_with(b"\t.file") {
+            true => line.replace("\\\\", "\\134").replace("\\\"", "\\042"),
+            false => line.to_vec(),
+        };
+        fs::write(ptx, text.lines_with_terminator().flat_map(mend).collect::<Vec<u8>>())?;
+    }
+    Ok(())
 }
 
 fn compiled_for(selection: &Selection) -> Vec<Compiled> {

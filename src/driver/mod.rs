@@ -1,6 +1,7 @@
 //! The compiler command: reads the command line, and decides whether we or the stock driver do it.
 
 mod agreement;
+mod architectures;
 mod build;
 mod compile;
 mod coverage;
@@ -9,7 +10,9 @@ mod inputs;
 mod link;
 mod plain;
 mod precompiled;
+mod settings;
 mod survey;
+mod trace;
 mod trial;
 mod unique_prefix;
 

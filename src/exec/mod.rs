@@ -1,6 +1,7 @@
 //! Runs a [`Graph`](crate::graph::Graph). Nothing here knows about SYCL.
 
 mod messages;
+mod progress;
 mod queue;
 mod replay;
 mod schedule;
@@ -8,5 +9,6 @@ mod slots;
 mod spawn;
 mod workspace;
 
-pub use schedule::{Executor, Options};
+pub use schedule::{Done, Executor, Options};
+pub use spawn::show;
 pub use workspace::{Workspace, reap};

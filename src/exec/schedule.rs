@@ -1,17 +1,19 @@
 //! The loop that starts ready jobs, longest chain first, and reports them in a fixed order.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::Cursor;
+use std::ops::Range;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Output;
 use std::sync::mpsc;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use bstr::ByteSlice;
 
+use super::progress::Progress;
 use super::queue::Queue;
 use super::slots::{Slot, Slots};
 use super::{Workspace, messages, replay, spawn};
@@ -21,21 +23,43 @@ use crate::{files, sys};
 
 /// How often a driver with a job waiting looks for a core that has come free.
 const POLL: Duration = Duration::from_millis(4);
+/// How often the progress line is drawn.
+const TICK: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub max_jobs: Option<usize>,
     pub max_link_jobs: Option<usize>,
-    /// Show each command as it starts.
-    pub verbose: bool,
+    pub shows_progress: bool,
     /// Show each command instead of running it.
     pub dry_run: bool,
     /// Where a crashed job's inputs are kept.
     pub crash_folder: Option<PathBuf>,
 }
 
+/// A job's results are in place.
+pub struct Done {
+    pub output: Output,
+    /// How they were got, for a trace.
+    pub how: &'static str,
+}
+
+/// Gets a job's results, on that job's own thread.
+pub type Perform<'a> = &'a (dyn Fn(&Job) -> Result<Done> + Sync);
+
+/// When a job ran.
+pub struct Span {
+    pub job: JobId,
+    pub time: Range<SystemTime>,
+    /// Jobs in one lane do not overlap.
+    pub lane: usize,
+    pub how: &'static str,
+}
+
 pub struct Executor<'a> {
     pub graph: Graph,
+    pub spans: Vec<Span>,
+    perform: Perform<'a>,
     workspace: &'a Workspace,
     reporter: &'a Reporter,
     options: Options,
@@ -48,15 +72,22 @@ pub struct Executor<'a> {
 }
 
 enum Event {
-    Finished(JobId, Result<Output>),
+    Finished(JobId, Result<Done>),
     SlotFreed,
 }
 
 impl<'a> Executor<'a> {
-    pub fn new(workspace: &'a Workspace, reporter: &'a Reporter, options: Options) -> Self {
+    pub fn new(
+        workspace: &'a Workspace,
+        reporter: &'a Reporter,
+        options: Options,
+        perform: Perform<'a>,
+    ) -> Self {
         let graph = Graph::default();
         Self {
             graph,
+            spans: Vec::new(),
+            perform,
             workspace,
             reporter,
             options,
@@ -91,50 +122,66 @@ impl<'a> Executor<'a> {
         let mut fault = None;
 
         thread::scope(|scope| {
-            let mut running = 0;
+            let mut running: BTreeMap<JobId, (SystemTime, usize)> = BTreeMap::new();
+            let mut progress = Progress::new(self.options.shows_progress);
             loop {
                 queue.admit(&self.graph);
                 let stopping = fault.is_some() || self.workspace.check().is_err();
                 while let Some(id) = queue.peek().filter(|_| !stopping) {
                     let job = &self.graph.jobs()[id];
-                    if running >= self.limit(job) {
+                    if running.len() >= self.limit(job) {
                         break;
                     }
-                    if running == held.len() {
-                        let slot = if running == 0 { Some(slots.first()) } else { slots.another() };
+                    if running.len() == held.len() {
+                        let slot = if running.is_empty() { Some(slots.first()) } else { slots.another() };
                         let Some(slot) = slot else { break };
                         held.push(slot);
                     }
                     queue.pop();
-                    running += 1;
+                    let lane = (0..).find(|lane| running.values().all(|(_, used)| used != lane));
+                    running.insert(id, (SystemTime::now(), lane.unwrap_or_default()));
                     let (job, events) = (job.clone(), events.clone());
-                    let (workspace, dry_run) = (self.workspace, self.options.dry_run);
-                    if dry_run || self.options.verbose {
-                        to_stderr(spawn::show(&job, workspace.path(), dry_run));
+                    let (perform, dry_run) = (self.perform, self.options.dry_run);
+                    if dry_run {
+                        to_stderr(spawn::show(&job, self.workspace.path(), true));
                     }
                     scope.spawn(move || {
-                        let result = if dry_run { Ok(nothing()) } else { spawn::run(&job, workspace) };
+                        let result = if dry_run { Ok(nothing()) } else { perform(&job) };
                         let _ = events.send(Event::Finished(id, result));
                     });
                 }
-                held.truncate(running);
-                if running == 0 {
+                held.truncate(running.len());
+                if running.is_empty() {
                     break;
                 }
+                let jobs = self.graph.jobs();
+                progress.show(
+                    finished.len(),
+                    jobs.len() - self.settled,
+                    running.keys().map(|&id| jobs[id].title()),
+                );
                 let event = if queue.peek().is_some() && !stopping {
                     inbox.recv_timeout(POLL).ok()
                 } else {
                     slots.release_spare();
-                    inbox.recv().ok()
+                    inbox.recv_timeout(TICK).ok()
                 };
                 let Some(Event::Finished(id, result)) = event else { continue };
-                running -= 1;
+                let (start, lane) = running.remove(&id).expect("it was started");
+                let result = result.map(|Done { output, how }| {
+                    self.spans.push(Span { job: id, time: start..SystemTime::now(), lane, how });
+                    output
+                });
                 let succeeded = result.as_ref().is_ok_and(|output| output.status.success());
                 if let Some(product) = self.graph.jobs()[id].product.as_ref().filter(|_| !succeeded) {
                     files::discard(product);
                 }
                 let followed = result.and_then(|mut output| {
-                    let followed = if succeeded { then(&mut self.graph, id, &mut output) } else { Ok(()) };
+                    let followed = if succeeded {
+                        progress.suspend(|| then(&mut self.graph, id, &mut output))
+                    } else {
+                        Ok(())
+                    };
                     finished.insert(id, output);
                     followed
                 });
@@ -217,6 +264,9 @@ impl<'a> Executor<'a> {
 }
 
 /// The output of a job that was only shown.
-fn nothing() -> Output {
-    Output { status: Default::default(), stdout: Vec::new(), stderr: Vec::new() }
+fn nothing() -> Done {
+    Done {
+        output: Output { status: Default::default(), stdout: Vec::new(), stderr: Vec::new() },
+        how: "shown",
+    }
 }

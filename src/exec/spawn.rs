@@ -1,11 +1,11 @@
 //! Turns one job into one process.
 
 use std::ffi::OsString;
-use std::fs;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::Output;
+use std::{env, fs};
 
 use anyhow::{Context, Result};
 
@@ -13,21 +13,12 @@ use super::Workspace;
 use crate::formats::words;
 use crate::graph::{Job, Seed};
 
-pub fn run(job: &Job, workspace: &Workspace) -> Result<Output> {
-    let work = workspace.path();
-    prepare(job, work).with_context(|| format!("cannot prepare the {job}"))?;
-    let mut command = workspace.command(&job.program, job.resolve(work))?;
-    command = match &job.stdin {
-        Some(file) => command.stdin_path(file.path_in(work)),
-        None => command.stdin_null(),
-    };
-    if job.in_own_folder {
-        command = command.dir(work.join(job.side.folder()));
-    }
-    workspace.run(&command).with_context(|| format!("cannot run '{}' for the {job}", job.program.display()))
-}
+const TUNABLES: &str = "GLIBC_TUNABLES";
+/// A pass grows by 300 MB and frees next to nothing. In huge pages that takes far fewer faults.
+const LARGE_HEAP: &str =
+    "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864:glibc.malloc.mmap_threshold=33554432";
 
-fn prepare(job: &Job, work: &Path) -> Result<()> {
+fn write_seeds(job: &Job, work: &Path) -> Result<()> {
     for side in job.writes().chain(job.seeded()).map(|file| &file.side).chain([&job.side]) {
         fs::create_dir_all(work.join(side.folder()))?;
     }
@@ -48,6 +39,28 @@ fn prepare(job: &Job, work: &Path) -> Result<()> {
 }
 
 impl Workspace {
+    /// Makes the job's folders and writes its seeds.
+    pub fn prepare(&self, job: &Job) -> Result<()> {
+        write_seeds(job, self.path()).with_context(|| format!("cannot prepare the {job}"))
+    }
+
+    pub fn spawn(&self, job: &Job) -> Result<Output> {
+        let work = self.path();
+        self.prepare(job)?;
+        let mut command = self.command(&job.program, job.resolve(work))?;
+        command = match &job.stdin {
+            Some(file) => command.stdin_path(file.path_in(work)),
+            None => command.stdin_null(),
+        };
+        if job.in_own_folder {
+            command = command.dir(work.join(job.side.folder()));
+        }
+        if job.is_pass() && env::var_os(TUNABLES).is_none() {
+            command = command.env(TUNABLES, LARGE_HEAP);
+        }
+        self.run(&command).with_context(|| format!("cannot run '{}' for the {job}", job.program.display()))
+    }
+
     /// A command whose arguments go through a response file if the system would refuse them.
     pub fn command(&self, program: &Path, mut args: Vec<OsString>) -> Result<duct::Expression> {
         if words::too_long_for_a_command(&args) {

@@ -10,14 +10,14 @@ use crate::llvm::{Linkage, Module, TypeKind, Value};
 const MARK: &str = "sycl_offload_global";
 const WORK_GROUP_MEMORY: TypeKind = TypeKind::Pointer(3);
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Info {
     pub id: String,
     pub size: u32,
     pub kind: Kind,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Kind {
     /// Each image has a pointer to the one instance.
     Shared,

@@ -33,6 +33,7 @@ pub struct Source {
 #[derive(Clone, Debug, Default)]
 pub struct Dependencies {
     pub parts: Vec<File>,
+    pub targets: OsString,
     pub destination: Option<PathBuf>,
     pub empty_rules: bool,
 }
@@ -108,7 +109,7 @@ impl Source {
 
         let mut job = Job::new(side.clone(), step, &command.program, Vec::new());
         job.source = Some(position);
-        let mut previous = OsStr::new("");
+        let (mut previous, mut targets) = (OsStr::new(""), Vec::new());
         for arg in &command.args {
             let (flag, name) = split_flag(arg);
             let is_header = flag.starts_with("-fsycl-int-");
@@ -119,6 +120,10 @@ impl Source {
                 }
                 self.dependencies.empty_rules = command.has("-MP");
                 Arg::output(&self.depfile(&side))
+            } else if after == "-MT" && command.is_front_end() {
+                // The output's name must not keep a pass from hitting the cache.
+                targets.push(arg.clone());
+                Arg::text("_")
             } else if words::starts(arg, "-base-temp-dir=") {
                 continue;
             } else if is_header && preprocesses {
@@ -140,6 +145,9 @@ impl Source {
             job.args.push(arg);
         }
 
+        if self.dependencies.targets.is_empty() {
+            self.dependencies.targets = targets.join(" ".as_ref());
+        }
         if kind == Kind::HostPass {
             show_headers_by_fixed_names(&mut job);
         }

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use crate::graph::{Arg, File, Job, Seed, Side, Step};
+use crate::cache;
+use crate::graph::{Arg, File, Job, Piece, Seed, Side, Step};
 use crate::post_link::protocol::{Image, Library, Object, REPORT_FILE, REQUEST_FILE, Request, SharedLibrary};
 use crate::stock::{Command, DeviceRecipe, Slot, Tool};
 
@@ -27,6 +28,7 @@ pub struct Settings<'a> {
     pub ourselves: &'a Path,
     pub libllvm: &'a Library,
     pub builds_shared_library: bool,
+    pub cache: Option<&'a cache::Settings>,
     pub verbose: bool,
 }
 
@@ -74,6 +76,7 @@ pub fn post_link(
         stock_post_link: recipe.stock_post_link.words(),
         shared_libraries,
         builds_shared_library: settings.builds_shared_library,
+        cache: settings.cache.cloned(),
         verbose: settings.verbose,
     };
     let request = serde_json::to_vec(&request).expect("a request is plain data");
@@ -106,17 +109,40 @@ pub fn back_end(recipe: &DeviceRecipe, image: &Image) -> Vec<Job> {
     recipe.back_end.iter().enumerate().map(job).collect()
 }
 
+/// Images of several NVIDIA architectures that the runtime cannot tell apart, oldest first.
+pub type Alike<'a> = Vec<(&'a DeviceRecipe, &'a Image)>;
+
+/// One fatbin with each one's code. It is the only job here that sees several targets, and so it
+/// is the host's.
+pub fn joint_fatbin(images: &Alike) -> (Job, File) {
+    let mut jobs = images.iter().filter_map(|(recipe, image)| back_end(recipe, image).pop());
+    let mut job = Job { side: Side::Host, ..jobs.next().expect("a group has an image") };
+    let output = Side::Host.file(format!("{}.fatbin", images[0].1.name));
+    job.pieces_mut()
+        .filter(|piece| matches!(piece, Piece::Output(_)))
+        .for_each(|piece| *piece = Piece::Output(output.clone()));
+    job.args.extend(
+        jobs.flat_map(|other| other.args).filter(|arg| matches!(arg.0.last(), Some(Piece::Input(_)))),
+    );
+    (job, output)
+}
+
 /// Host bitcode that holds the target's images and registers them with the runtime.
 pub fn wrapper(recipe: &DeviceRecipe, images: &[Image]) -> (Job, File) {
-    let side = recipe.side();
+    let finished = images.iter().map(|image| (image, staged(recipe, image, recipe.back_end.len())));
+    wrapper_on(recipe.side(), recipe, finished.collect())
+}
+
+/// Each image comes with the file of its finished code, on `side`.
+pub fn wrapper_on(side: Side, recipe: &DeviceRecipe, images: Vec<(&Image, File)>) -> (Job, File) {
     let (table_file, output) = (side.file("images~.table"), side.file("wrapper~.bc"));
     let args = texts(&recipe.wrapper).chain([Arg::input(&table_file), Arg::output(&output).after("-o=")]);
     let mut job = Job::new(side.clone(), Step::Wrap, &recipe.wrapper.program, args.collect());
     job.in_own_folder = true;
 
     let mut table = String::from("[Code|Properties|Symbols]\n");
-    for image in images {
-        let (name, code) = (&image.name, staged(recipe, image, recipe.back_end.len()));
+    for (image, code) in images {
+        let name = &image.name;
         table += &format!("{}|{name}.prop|{name}.sym\n", code.name);
         let symbols: String = image.entry_points.iter().flat_map(|name| [name, "\n"]).collect();
         for (extension, text) in [("prop", image.properties.to_string()), ("sym", symbols)] {
@@ -130,7 +156,7 @@ pub fn wrapper(recipe: &DeviceRecipe, images: &[Image]) -> (Job, File) {
 
 /// Compiles a wrapper's bitcode, on the side where it lies.
 pub fn wrapper_object(recipe: &DeviceRecipe, bitcode: &File) -> (Job, File) {
-    let object = bitcode.side.file("wrapper~.o");
+    let object = bitcode.side.file(bitcode.name.replace(".bc", ".o"));
     let tail = [
         Arg::text("-fPIC"),
         Arg::text("-Wno-override-module"),
@@ -198,6 +224,7 @@ mod tests {
             ourselves: Path::new("self"),
             libllvm: &Library::default(),
             builds_shared_library: false,
+            cache: None,
             verbose: false,
         };
         let input =

@@ -98,7 +98,7 @@ pub fn archive(llvm_ar: &Path, archive: &File, members: Vec<(File, Seed)>) -> Jo
 
 /// Joins the targets' wrappers into one module, for `-fsycl-link`.
 pub fn join_wrappers(llvm_link: &Path, wrappers: &[File]) -> (Job, File) {
-    let joined = Side::Host.file("wrapper~.bc");
+    let joined = Side::Host.file("wrappers~.bc");
     // An empty module stands in where no target has an image.
     let empty = Side::Host.file("empty~.ll");
     let inputs = wrappers.iter().chain(wrappers.is_empty().then_some(&empty));

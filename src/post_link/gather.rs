@@ -1,6 +1,6 @@
 //! Builds a unit's module from just the definitions that it reaches.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeSet;
 use std::fs;
 
 use anyhow::{Context as _, Result};
@@ -14,14 +14,7 @@ use crate::passes::{device_globals, joint_matrix, scratch};
 
 impl PostLink {
     pub(super) fn gather<'c>(&self, context: &'c Context, index: &Index, unit: &Unit) -> Result<Module<'c>> {
-        let mut needed: BTreeMap<usize, HashSet<&str>> = BTreeMap::new();
-        for &id in unit
-            .contents
-            .iter()
-            .filter(|&&id| !matches!(index[id].binding, Binding::Undefined | Binding::Optional))
-        {
-            needed.entry(id.object).or_default().insert(index[id].name_in_image());
-        }
+        let mut needed = unit.needed(index);
         // The first entry point's object is the base, so that its local names stay as they are.
         let home = unit.contents[0].object;
         let mut module =
@@ -46,7 +39,7 @@ impl PostLink {
         &self,
         context: &'c Context,
         summary: &Summary,
-        needed: &HashSet<&str>,
+        needed: &BTreeSet<&str>,
         lazily: bool,
     ) -> Result<Module<'c>> {
         let bytes = fs::read(&summary.path)?;

@@ -1,6 +1,6 @@
 //! Decides which entry points share an image.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::index::{Id, Index, Role};
 use super::protocol::{Request, Split};
@@ -15,13 +15,29 @@ pub struct Unit {
     pub contents: Vec<Id>,
 }
 
+impl Unit {
+    /// By object, the names of the definitions to take from it.
+    pub fn needed<'a>(&self, index: &'a Index) -> BTreeMap<usize, BTreeSet<&'a str>> {
+        let mut needed: BTreeMap<usize, BTreeSet<&str>> = BTreeMap::new();
+        for &id in self
+            .contents
+            .iter()
+            .filter(|&&id| !matches!(index[id].binding, Binding::Undefined | Binding::Optional))
+        {
+            needed.entry(id.object).or_default().insert(index[id].name_in_image());
+        }
+        needed
+    }
+}
+
 /// One image to be.
-#[derive(Default)]
+#[derive(Default, serde::Serialize)]
 pub struct Group {
     pub entry_points: Vec<String>,
     /// Symbols to keep although no code in the image names them.
     pub also_keeps: Vec<String>,
     pub needs_stock: bool,
+    #[serde(skip)]
     roots: Vec<Id>,
 }
 

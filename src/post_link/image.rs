@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
@@ -97,6 +98,10 @@ impl PostLink {
         }
     }
 
+    pub(super) fn image_path(&self, name: &str) -> PathBuf {
+        self.folder.join(format!("{name}.bc"))
+    }
+
     /// An image is named by its content, so that its name cannot depend on the other images.
     pub(super) fn add_image(
         &self,
@@ -108,10 +113,7 @@ impl PostLink {
         let digest =
             blake3::Hasher::new().update(bitcode).update(properties.to_string().as_bytes()).finalize();
         let name = format!("image~{}", &digest.to_hex()[..16]);
-        if entry_points.is_empty() && images.iter().any(|image| image.name == name) {
-            return Ok(());
-        }
-        let path = self.folder.join(format!("{name}.bc"));
+        let path = self.image_path(&name);
         fs::write(&path, bitcode).with_context(|| format!("cannot write '{}'", path.display()))?;
         images.push(Image { name, entry_points, properties });
         Ok(())

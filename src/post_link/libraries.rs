@@ -11,6 +11,7 @@ use super::PostLink;
 use super::index::{Index, Role};
 use super::protocol::Image;
 use super::summary::{Binding, reading, unreadable};
+use crate::cache::{Cache, Key};
 use crate::formats::properties::{Properties, Value, set};
 use crate::llvm::Context;
 use crate::passes::properties::is_bfloat16_conversion;
@@ -77,13 +78,23 @@ impl PostLink {
             return Ok(());
         }
         let (list, library) = (self.folder.join("wanted~.ll"), self.folder.join("library~.bc"));
-        fs::write(
-            &list,
-            declarations(&wanted, &self.request.target.triple, &index.objects()[0].data_layout),
-        )?;
+        let text = declarations(&wanted, &self.request.target.triple, &index.objects()[0].data_layout);
         let mut command = self.request.library_link.clone();
-        command.splice(1..1, [list.into(), "-o".into(), library.clone().into()]);
-        self.run_tool(&command)?;
+        let describe = |key: &mut Key, _: &Cache| {
+            key.add("the list of what is needed", &text);
+            self.request.library_link.iter().for_each(|word| key.add_tool(Path::new(word)));
+            Some(())
+        };
+        self.remembered(
+            "link of the device libraries",
+            describe,
+            |()| vec![library.clone()],
+            || {
+                fs::write(&list, &text)?;
+                command.splice(1..1, [list.into(), "-o".into(), library.clone().into()]);
+                self.run_tool(&command)
+            },
+        )?;
         index.add(self.summarise("the device libraries", &library)?, Role::Provider);
         Ok(())
     }

@@ -10,6 +10,7 @@ mod groups;
 mod image;
 mod index;
 mod libraries;
+mod memo;
 pub mod protocol;
 mod stock_tool;
 mod summary;
@@ -22,6 +23,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 
+use crate::cache::Cache;
 use crate::diag::{Diagnostic, to_stderr};
 use crate::formats::words;
 use crate::llvm::{self, Context};
@@ -37,6 +39,7 @@ const SOURCE_PATH: &str = "sycl-module-id";
 struct PostLink {
     request: Request,
     folder: PathBuf,
+    cache: Option<Cache>,
     /// The functions that the runtime is to find in other images.
     imports: HashSet<String>,
 }
@@ -52,7 +55,8 @@ pub fn main(request_file: &Path) -> Result<()> {
 /// Writes the images' bitcode into `folder`. Whatever goes wrong is in the report.
 pub fn run(request: Request, folder: &Path) -> Report {
     let mut report = Report::default();
-    let mut post_link = PostLink { request, folder: folder.to_owned(), imports: HashSet::new() };
+    let cache = request.cache.clone().map(Cache::new);
+    let mut post_link = PostLink { request, cache, folder: folder.to_owned(), imports: HashSet::new() };
     if let Err(error) = post_link.run(&mut report) {
         report.images.clear();
         report.diagnostics.push(Diagnostic::from(&error));
@@ -109,10 +113,7 @@ impl PostLink {
             return Ok(());
         }
         for unit in &units {
-            // A context remembers what it has seen, which would leak into the next unit's bytes.
-            let context = Context::default();
-            let module = self.gather(&context, &index, unit)?;
-            self.split(module, &unit.groups, &mut report.images)?;
+            self.images_of(&index, unit)?.into_iter().for_each(|image| report.add(image));
         }
         self.add_bfloat16_images(&mut report.images)
     }

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 
 use serde::{Deserialize, Serialize};
 
+use crate::cache;
 use crate::diag::Diagnostic;
 use crate::formats::properties::Properties;
 use crate::target::Target;
@@ -27,6 +28,7 @@ pub struct Request {
     pub shared_libraries: Vec<SharedLibrary>,
     /// The images are for a shared library, whose imports the program may supply.
     pub builds_shared_library: bool,
+    pub cache: Option<cache::Settings>,
     pub verbose: bool,
 }
 
@@ -43,6 +45,7 @@ impl Request {
             stock_post_link: Vec::new(),
             shared_libraries: Vec::new(),
             builds_shared_library: false,
+            cache: None,
             verbose: false,
         }
     }
@@ -108,6 +111,15 @@ pub struct Report {
     /// Every kernel, even one whose image the device cannot run.
     pub kernels: Vec<Kernel>,
     pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Report {
+    /// Several objects may give the same image without entry points.
+    pub fn add(&mut self, image: Image) {
+        if !(image.entry_points.is_empty() && self.images.contains(&image)) {
+            self.images.push(image);
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

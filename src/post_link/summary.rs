@@ -6,8 +6,10 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
+use serde::{Deserialize, Serialize};
 
 use super::{PostLink, SOURCE_PATH};
+use crate::cache::{Cache, Key};
 use crate::diag::Diagnostic;
 use crate::llvm::{Context, Linkage, Module, TypeKind, Value};
 use crate::passes::device_globals::{self, Info};
@@ -17,15 +19,18 @@ use crate::target::Family;
 
 const SANITIZER_TABLES: [&str; 3] = ["__AsanKernelMetadata", "__MsanKernelMetadata", "__TsanKernelMetadata"];
 
+#[derive(Serialize, Deserialize)]
 pub struct Summary {
+    #[serde(skip)]
     pub name: String,
+    #[serde(skip)]
     pub path: PathBuf,
     pub data_layout: String,
     pub is_sanitized: bool,
     pub symbols: Vec<Symbol>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Binding {
     Undefined,
     /// Undefined, and allowed to stay so.
@@ -37,7 +42,7 @@ pub enum Binding {
     Strong,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {
     Kernel,
     /// With the name of its set.
@@ -48,6 +53,7 @@ pub enum Kind {
     Variable(Option<Info>),
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Symbol {
     pub name: String,
     pub kind: Kind,
@@ -109,6 +115,18 @@ impl PostLink {
     }
 
     pub(super) fn summarise(&self, name: &str, path: &Path) -> Result<Summary> {
+        let describe =
+            |key: &mut Key, cache: &Cache| cache.digest(path).map(|digest| key.add("its code", digest));
+        let summary = self.remembered(
+            &format!("summary of '{name}'"),
+            describe,
+            |_| Vec::new(),
+            || self.read_summary(name, path),
+        )?;
+        Ok(Summary { name: name.into(), path: path.into(), ..summary })
+    }
+
+    fn read_summary(&self, name: &str, path: &Path) -> Result<Summary> {
         let bytes = fs::read(path).with_context(|| format!("cannot read the device code in '{name}'"))?;
         let _guard = reading(name);
         let context = Context::default();

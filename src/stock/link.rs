@@ -218,9 +218,10 @@ fn per_image_tool(foreach: &Command, stages: &mut Vec<OsString>) -> Option<Tool>
     let mut command = Command { program: inner.get(1)?.into(), args: inner[2..].to_vec() };
 
     if command.is_front_end() {
-        // Macros mean nothing to bitcode, and would tie this job to the other targets.
+        // These mean nothing to bitcode, and would tie this job to the other targets and to this run.
         command.remove_pair(|arg| arg == "-dumpdir" || arg == "-dwarf-debug-flags");
-        command.args.retain(|arg| !words::starts(arg, "-D__SYCL_"));
+        let for_sources = ["-D__SYCL_", "-fsycl-int-", "-fsycl-unique-prefix="];
+        command.args.retain(|arg| !for_sources.iter().any(|start| words::starts(arg, start)));
         if command.value_of("-triple").is_some_and(|triple| words::starts(triple, "nvptx")) {
             // Post-link has linked these already, and loading them again doubles the step's time.
             command.remove_pair(|arg| arg == "-mlink-builtin-bitcode");

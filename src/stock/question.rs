@@ -112,6 +112,7 @@ impl Question {
 /// Flags whose effect is our own work. Our link is per object anyway, as `-fno-sycl-rdc` asks.
 fn is_done_by_us(flag: &str, links: bool) -> bool {
     flag == "-###"
+        || flag.starts_with("-ftime-trace")
         || (flag.starts_with('-') && flag.trim_start_matches('-').starts_with("save-temps"))
         || (links && matches!(flag, "-fsycl-link" | "-fno-sycl-rdc" | "-fno-gpu-rdc"))
 }

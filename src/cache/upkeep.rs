@@ -1,0 +1,80 @@
+//! The statistics, the size limit, and emptying.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::Cache;
+
+const STATISTICS: &str = "statistics.json";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Statistics {
+    pub hits: u64,
+    pub misses: u64,
+    pub bytes: u64,
+}
+
+impl Cache {
+    /// Each file with its last use and its size, oldest first.
+    fn files(&self) -> Vec<(SystemTime, u64, PathBuf)> {
+        let list = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten();
+        let files = list(self.entries()).flat_map(|folder| list(folder.path())).filter_map(|entry| {
+            let file = entry.metadata().ok()?;
+            Some((file.modified().ok()?, file.len(), entry.path()))
+        });
+        let mut files: Vec<_> = files.collect();
+        files.sort();
+        files
+    }
+
+    fn size(&self) -> u64 {
+        self.files().iter().map(|(_, size, _)| size).sum()
+    }
+
+    fn recorded(&self) -> Option<Statistics> {
+        serde_json::from_slice(&fs::read(self.entries().join(STATISTICS)).ok()?).ok()
+    }
+
+    pub fn statistics(&self) -> Statistics {
+        Statistics { bytes: self.size(), ..self.recorded().unwrap_or_default() }
+    }
+
+    /// Adds one process's counts. The recorded size is an estimate, which says when to measure.
+    pub(super) fn settle(&self, tally: Statistics) -> io::Result<()> {
+        let mut file = File::options().create(true).append(true).open(self.entries().join(STATISTICS))?;
+        file.lock()?;
+        let old = self.recorded();
+        let estimate = old.map(|old| old.bytes.saturating_add(tally.bytes));
+        let old = old.unwrap_or_default();
+        let new = Statistics {
+            hits: old.hits.saturating_add(tally.hits),
+            misses: old.misses.saturating_add(tally.misses),
+            bytes: estimate.filter(|&bytes| bytes <= self.settings.limit).unwrap_or_else(|| self.evict()),
+        };
+        file.set_len(0)?;
+        file.write_all(&serde_json::to_vec(&new)?)
+    }
+
+    /// Leaves a tenth free, so that the next build need not do this again. Gives the size.
+    fn evict(&self) -> u64 {
+        let files = self.files();
+        let mut size = files.iter().map(|(_, size, _)| size).sum();
+        for (_, length, path) in files {
+            if size > self.settings.limit / 10 * 9 && fs::remove_file(path).is_ok() {
+                size -= length;
+            }
+        }
+        size
+    }
+
+    /// Leaves the folders, in which a build may be writing.
+    pub fn clear(&self) -> io::Result<()> {
+        let paths = self.files().into_iter().map(|(.., path)| path).chain([self.entries().join(STATISTICS)]);
+        let mut failures = paths.filter_map(|path| fs::remove_file(path).err());
+        failures.find(|error| error.kind() != io::ErrorKind::NotFound).map_or(Ok(()), Err)
+    }
+}

@@ -1,0 +1,41 @@
+//! Reads the preprocessor's output a line at a time, since it may be tens of megabytes.
+
+use std::fs::File;
+use std::io::BufReader;
+use std::path::Path;
+
+use anyhow::Result;
+use bstr::ByteSlice;
+use bstr::io::BufReadExt;
+
+pub struct Line<'a> {
+    pub text: &'a [u8],
+    /// As its line marker spells it.
+    pub file: &'a [u8],
+    pub is_toolchains: bool,
+}
+
+impl Line<'_> {
+    /// Device code starts from a name in `sycl::`, or from one of a few attributes.
+    pub fn may_start_device_code(&self) -> bool {
+        const WORDS: [&str; 4] = ["sycl", "device_indirectly_callable", "device_kernel", "opencl_kernel"];
+        !self.is_toolchains
+            && !self.text.starts_with(b"#define")
+            && WORDS.iter().any(|word| self.text.contains_str(word))
+    }
+}
+
+/// Gives whether `test` holds for every line that is not a marker or empty.
+pub fn all_lines(output: &Path, toolchain: &Path, mut test: impl FnMut(Line) -> bool) -> Result<bool> {
+    let (mut file, mut holds) = (Vec::new(), true);
+    BufReader::new(File::open(output)?).for_byte_line(|text| {
+        if let Some(marker) = text.strip_prefix(b"# ") {
+            file = marker.split_str("\"").nth(1).unwrap_or_default().to_vec();
+        } else if !text.trim_ascii().is_empty() {
+            let is_toolchains = file.starts_with(toolchain.as_os_str().as_encoded_bytes());
+            holds = test(Line { text, file: &file, is_toolchains });
+        }
+        Ok(holds)
+    })?;
+    Ok(holds)
+}

@@ -1,0 +1,114 @@
+//! Where a pass looks for headers.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::directives::{self, Directive, HeaderName};
+use crate::formats::words;
+use crate::graph::Job;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    Quoted,
+    User,
+    System,
+    /// A folder that the stock driver adds: the toolchain's, or the standard library's.
+    Standard,
+    After,
+}
+
+const FLAGS: [(&str, Origin); 10] = [
+    ("-iquote", Origin::Quoted),
+    ("-I", Origin::User),
+    ("-isystem-after", Origin::After),
+    ("-isystem", Origin::System),
+    ("-cxx-isystem", Origin::System),
+    ("-c-isystem", Origin::System),
+    ("-stdlib++-isystem", Origin::Standard),
+    ("-internal-isystem", Origin::Standard),
+    ("-internal-externc-isystem", Origin::Standard),
+    ("-idirafter", Origin::After),
+];
+
+pub struct Search {
+    folders: Vec<(Origin, PathBuf)>,
+    /// What `-include` and `-imacros` name.
+    pub forced: Vec<PathBuf>,
+    pub source: PathBuf,
+}
+
+impl Search {
+    pub fn of(pass: &Job) -> Self {
+        let (mut folders, mut forced, mut words) = (Vec::new(), Vec::new(), pass.texts());
+        while let Some(word) = words.next() {
+            if word == "-include" || word == "-imacros" {
+                forced.extend(words.next().map(PathBuf::from));
+            } else if let Some((joined, origin)) =
+                FLAGS.iter().find_map(|(flag, origin)| Some((words::after(word, flag)?, *origin)))
+            {
+                let folder = if joined.is_empty() { words.next() } else { Some(joined) };
+                folders.extend(folder.map(|folder| (origin, folder.into())));
+            }
+        }
+        folders.sort_by_key(|(origin, _)| *origin);
+        Self { folders, forced, source: pass.texts().last().unwrap_or_default().into() }
+    }
+
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.folders.iter().map(|(_, folder)| &**folder)
+    }
+
+    /// The file, spelt as clang spells it. One beside its includer counts as [`Origin::Quoted`].
+    pub fn resolve(&self, name: &HeaderName, includer: &Path) -> Option<(Origin, PathBuf)> {
+        let beside = (Origin::Quoted, folder_of(includer));
+        let folders = self.folders.iter().map(|(origin, folder)| (*origin, &**folder));
+        let folders = [beside].into_iter().chain(folders);
+        let allowed = folders.filter(|(origin, _)| name.is_quoted || *origin != Origin::Quoted);
+        allowed.map(|(origin, folder)| (origin, folder.join(&name.path))).find(|(_, path)| path.is_file())
+    }
+
+    /// The files that a pass starts with, in order.
+    pub fn roots(&self) -> impl Iterator<Item = PathBuf> {
+        let found = self.forced.iter().filter_map(|path| {
+            self.resolve(&HeaderName { path: path.clone(), is_quoted: true }, Path::new(""))
+        });
+        found.map(|(_, path)| path).chain((self.source != Path::new("-")).then(|| self.source.clone()))
+    }
+
+    /// A guess at what the user's own files do before `stop`, without regard to conditions: calls
+    /// it on each of their directives in order, and gives whether it ever said so.
+    pub fn any_directive(&self, mut stop: impl FnMut(&Directive) -> bool) -> bool {
+        let mut seen = HashSet::new();
+        self.roots().any(|root| self.visit(&root, &mut seen, &mut stop))
+    }
+
+    fn visit(
+        &self,
+        file: &Path,
+        seen: &mut HashSet<PathBuf>,
+        stop: &mut dyn FnMut(&Directive) -> bool,
+    ) -> bool {
+        if !fs::canonicalize(file).is_ok_and(|real| real.is_file() && seen.insert(real)) {
+            return false;
+        }
+        directives::anywhere(&fs::read(file).unwrap_or_default()).any(|directive| {
+            let header = directive.header().and_then(|name| self.resolve(&name, file));
+            stop(&directive)
+                || header
+                    .is_some_and(|(origin, path)| origin != Origin::Standard && self.visit(&path, seen, stop))
+        })
+    }
+}
+
+pub fn folder_of(file: &Path) -> &Path {
+    file.parent().filter(|folder| *folder != OsStr::new("")).unwrap_or(Path::new("."))
+}
+
+/// Whether a directive includes all of SYCL.
+pub fn includes_sycl(directive: &Directive) -> bool {
+    directive
+        .header()
+        .is_some_and(|name| ["sycl/sycl.hpp", "CL/sycl.hpp"].map(Path::new).contains(&&*name.path))
+}

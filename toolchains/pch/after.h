@@ -1,0 +1,29 @@
+// A device pass reads this right after a precompiled prefix.
+#pragma clang system_header
+
+template <class T, unsigned I> struct __sycl_offload_field {
+  static decltype(__builtin_field_type(T, I)) value;
+};
+template <class T, unsigned I> struct __sycl_offload_base {
+  static decltype(__builtin_base_type(T, I)) value;
+};
+template <class T> struct __sycl_offload_count {
+  static constexpr auto fields = __builtin_num_fields(T);
+  static constexpr auto bases = __builtin_num_bases(T);
+};
+
+// Code generation learns the aspects only by seeing such an enum defined. Without it, kernels
+// would silently lose their requirements.
+#pragma push_macro("__SYCL_ASPECT")
+#pragma push_macro("__SYCL_ASPECT_DEPRECATED")
+#pragma push_macro("__SYCL_ASPECT_DEPRECATED_ALIAS")
+#define __SYCL_ASPECT(name, number) name = number,
+#define __SYCL_ASPECT_DEPRECATED(name, number, message) name = number,
+#define __SYCL_ASPECT_DEPRECATED_ALIAS(name, number, message) name = number,
+enum class __SYCL_TYPE(aspect) __sycl_offload_aspect {
+#include <sycl/info/aspects.def>
+#include <sycl/info/aspects_deprecated.def>
+};
+#pragma pop_macro("__SYCL_ASPECT")
+#pragma pop_macro("__SYCL_ASPECT_DEPRECATED")
+#pragma pop_macro("__SYCL_ASPECT_DEPRECATED_ALIAS")

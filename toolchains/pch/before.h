@@ -1,0 +1,14 @@
+// Starts a precompiled prefix. The front end crashes when it reads these four builtins from a
+// precompiled header, so templates stand in for them. `after.h` defines those.
+#ifdef __SYCL_DEVICE_ONLY__
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Weverything"
+template <class, unsigned> struct __sycl_offload_field;
+template <class, unsigned> struct __sycl_offload_base;
+template <class> struct __sycl_offload_count;
+#define __builtin_field_type(T, I) __sycl_offload_field<T, I>::value
+#define __builtin_base_type(T, I) __sycl_offload_base<T, I>::value
+#define __builtin_num_fields(T) __sycl_offload_count<T>::fields
+#define __builtin_num_bases(T) __sycl_offload_count<T>::bases
+#pragma clang diagnostic pop
+#endif
