@@ -81,8 +81,10 @@ impl Build<'_> {
         let recording =
             ["-grecord-command-line", "-grecord-gcc-switches"].iter().any(|flag| invocation.has(flag));
         let (folder, mut prefixes) = (env::current_dir()?, HashMap::new());
-        // The last pass is the host's, whose flags do not depend on the targets.
-        for command in commands.iter_mut().rev() {
+        // The host's pass goes first, since its flags do not depend on the targets.
+        let mut commands = Vec::from_iter(commands);
+        commands.sort_by_key(|command| !command.has("-fsycl-is-host"));
+        for command in commands {
             if let Some(random) = command.joined_value(unique_prefix::FLAG).map(ToOwned::to_owned) {
                 let ours = prefixes.entry(random).or_insert_with(|| {
                     // A pipe is left for the pass to read, and a missing file for it to report.

@@ -7,25 +7,24 @@ use std::io::Cursor;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use bstr::ByteSlice;
 
 use super::coverage::{self, Compiled};
 use super::host_line::HostLine;
 use super::inputs::Inputs;
 use super::survey::Survey;
 use super::trial::Selection;
-use super::{Build, Driver, agreement, architectures};
+use super::{Build, Driver, agreement, architectures, ptx};
 use crate::args::Invocation;
 use crate::diag::{Diagnostic, to_stderr};
 use crate::formats::depfile::Depfile;
 use crate::formats::properties::set;
 use crate::formats::{fat_object, images, words};
-use crate::graph::{File, Graph, JobId, Side};
+use crate::graph::{File, Graph, Job, JobId, Side};
 use crate::plan::compile::Source;
 use crate::plan::device_link::{self, Settings};
 use crate::plan::host_link::{self, Word};
 use crate::post_link::protocol::{Image, REPORT_FILE, Report, SharedLibrary};
-use crate::stock::{DeviceRecipe, LinkRecipe};
+use crate::stock::{DeviceRecipe, LinkRecipe, Tool};
 use crate::sys;
 use crate::target::{Family, Target};
 
@@ -100,9 +99,7 @@ impl Link {
         }
         let work = build.workspace.path();
         build.executor.run(|graph, id, _| {
-            if graph.jobs()[id].has("-S") && !driver.is_dry_run() {
-                graph.jobs()[id].writes().try_for_each(|ptx| mend_file_names(&ptx.path_in(work)))?;
-            }
+            self.mend_ptx(&graph.jobs()[id], work)?;
             let Some(device) = waiting.remove(&id) else { return Ok(()) };
             progress.post_linked(graph, id, device, work)?;
             if waiting.is_empty() { progress.finish(graph) } else { Ok(()) }
@@ -112,6 +109,22 @@ impl Link {
             Some(file) => build.workspace.publish(fs::File::open(build.path_of(&file))?, &self.output),
             None => self.tidy_depfile(build),
         }
+    }
+
+    fn mend_ptx(&self, job: &Job, work: &Path) -> Result<()> {
+        let Some(device) =
+            self.recipe.devices.iter().find(|device| device.side() == job.side && job.has("-S"))
+        else {
+            return Ok(());
+        };
+        let is_debugging =
+            |tool: &Tool| tool.program.ends_with("ptxas") && tool.args.iter().any(|arg| arg.text == "-g");
+        for path in job.writes().map(|file| file.path_in(work)) {
+            let mended =
+                ptx::mended(&fs::read(&path).unwrap_or_default(), device.back_end.iter().any(is_debugging));
+            mended.map_or(Ok(()), |text| fs::write(path, text))?;
+        }
+        Ok(())
     }
 
     /// A build tool would relink for ever if the linker's own depfile listed our temporary files.
@@ -227,19 +240,6 @@ impl Progress<'_> {
         let run_path = self.driver.run_path();
         graph.add(self.line.link(&objects, run_path.as_deref(), &self.link.output)).map(drop)
     }
-}
-
-/// ptxas ends a source's name at an escaped quote, but reads an octal one.
-fn mend_file_names(ptx: &Path) -> Result<()> {
-    let text = fs::read(ptx)?;
-    if text.contains_str("\\\"") {
-        let mend = |line: &[u8]| match line.starts_with(b"\t.file") {
-            true => line.replace("\\\\", "\\134").replace("\\\"", "\\042"),
-            false => line.to_vec(),
-        };
-        fs::write(ptx, text.lines_with_terminator().flat_map(mend).collect::<Vec<u8>>())?;
-    }
-    Ok(())
 }
 
 fn compiled_for(selection: &Selection) -> Vec<Compiled> {

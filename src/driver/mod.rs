@@ -10,6 +10,7 @@ mod inputs;
 mod link;
 mod plain;
 mod precompiled;
+mod ptx;
 mod settings;
 mod survey;
 mod trace;

@@ -144,11 +144,14 @@ pub fn key_of(
     let records_folder = texts.iter().any(|word| {
         ["-debug-info-kind", "-fcoverage-mapping", "-coverage-"].iter().any(|flag| words::starts(word, flag))
     });
+    let mut derived = None;
     for piece in job.args.iter().flat_map(|arg| &arg.0) {
         match piece {
             Piece::Text(word) if skip(word) || word == "-Wno-unknown-cuda-version" => {}
             Piece::Text(word)
                 if word.as_encoded_bytes().contains_str("-compilation-dir=") && !records_folder => {}
+            // It follows from the source and the flags, which explain a miss better.
+            Piece::Text(word) if words::starts(word, "-fsycl-unique-prefix=") => derived = Some(word),
             Piece::Text(word) => {
                 key.add(format!("the argument '{}'", word.display()), word.as_encoded_bytes())
             }
@@ -156,6 +159,7 @@ pub fn key_of(
             Piece::WorkFolder => key.add("its folder", ""),
         }
     }
+    derived.inspect(|word| key.add("the source's place", word.as_encoded_bytes()));
     Ok((key, named))
 }
 
@@ -191,8 +195,7 @@ impl<'a> Cached<'a> {
     }
 
     /// Writes the job's files and gives what it printed, or fails with the reason for the miss.
-    /// `step` tells the job from others, and is the same for its next build.
-    pub fn restore(&self, step: &str) -> Result<Output> {
+    pub fn restore(&self) -> Result<Output> {
         let (cache, mut stale) = (self.recorder.cache, None);
         for (_, name) in self.wider_key.iter().chain([&self.key]).flat_map(|key| self.variants(key)) {
             let stored = cache.get(&name, |stored: &Stored| {
@@ -204,7 +207,7 @@ impl<'a> Cached<'a> {
                 return Ok(Output { status: Default::default(), stdout, stderr });
             }
         }
-        let difference = cache.count_miss(step, &self.key);
+        let difference = cache.count_miss(&self.job.title(), &self.key);
         bail!(stale.map_or(difference, |reason| reason.to_string()))
     }
 

@@ -2,6 +2,7 @@
 
 mod cached;
 mod directives;
+mod examine;
 mod no_device_code;
 mod precompiled;
 mod prefix;
@@ -67,11 +68,11 @@ struct Watched {
     graph: File,
 }
 
-/// Whether this is what a pass calls one of the headers that we give it.
+/// Whether this is what a pass calls one of the files that we give it.
 fn is_generated(path: &Path) -> bool {
     plan::compile::GENERATED_NAMES
         .iter()
-        .chain([&pass::AFTER_PRECOMPILED])
+        .chain(&[pass::AFTER_PRECOMPILED, "<stdin>"])
         .any(|name| path == Path::new(name))
 }
 
@@ -94,28 +95,32 @@ impl<'a> Shortcuts<'a> {
             return self.compute(job, None).map(|(done, _)| done);
         };
         self.workspace.prepare(job)?;
-        let (recorder, step) = (Recorder { cache, since }, job.title());
+        let recorder = Recorder { cache, since };
         let cached = Cached::new(job, self.workspace.path(), recorder, self.options.pch == Pch::Eager);
-        let mut notes = Vec::new();
-        match cached.as_ref().map(|cached| cached.restore(&step)) {
+        match cached.as_ref().map(Cached::restore) {
             Ok(Ok(output)) => {
                 if self.options.verbose {
-                    self.reporter.note(&format!("the {step} comes from the cache"));
+                    self.reporter.note(&format!("the {} comes from the cache", job.title()));
                 }
                 return Ok(Done { output, how: "from the cache" });
             }
-            Ok(Err(reason)) => notes.push(format!("the {step} missed the cache: {reason}")),
-            Err(reason) => notes.push(format!("the {step} cannot be cached: {reason}")),
+            Ok(Err(reason)) => self.explain(job, "missed the cache", &reason),
+            Err(reason) => self.explain(job, "cannot be cached", reason),
         }
         let (done, reads) = self.compute(job, cached.is_ok().then_some(recorder))?;
         if let Ok(cached) = cached
             && done.output.status.success()
             && let Err(reason) = reads.and_then(|reads| cached.store(&done.output, reads))
         {
-            notes.push(format!("the {step} cannot be cached: {reason}"));
+            self.explain(job, "cannot be cached", &reason);
         }
-        notes.iter().filter(|_| cache.settings.explain).for_each(|note| self.reporter.note(note));
         Ok(done)
+    }
+
+    fn explain(&self, job: &Job, what: &str, reason: &anyhow::Error) {
+        if self.cache.as_ref().is_some_and(|cache| cache.settings.explain) {
+            self.reporter.note(&format!("the {} {what}: {reason}", job.title()));
+        }
     }
 
     /// With a recorder, also gives what the job read, or why that does not settle its result.
@@ -147,7 +152,10 @@ impl<'a> Shortcuts<'a> {
             }
             (self.spawn(&pass::remote(job, ourselves))?, "through distcc")
         } else if let Some(recorder) = recorder.filter(|_| job.makes_code() && self.options.pch != Pch::Off)
-            && let Some((output, reads)) = self.with_precompiled_header(&plain, recorder)
+            && let Some((output, reads)) = self
+                .with_precompiled_header(&plain, recorder)
+                .inspect_err(|reason| self.explain(job, "has no precompiled header", reason))
+                .ok()
         {
             known = reads;
             (output, "with a precompiled header")

@@ -29,9 +29,10 @@ impl Shortcuts<'_> {
         let mut definitions = Definitions::default();
         let is_host_only = preprocessed.status.success()
             && preprocessed.stderr.is_empty()
-            && preprocessed::all_lines(&self.path_of(&text), self.toolchain, |line| {
-                !line.may_start_device_code() && !definitions.gains_device_function(&line)
-            })?;
+            && preprocessed::find(&self.path_of(&text), self.toolchain, |line| {
+                (line.may_start_device_code() || definitions.gains_device_function(&line)).then_some(())
+            })?
+            .is_none();
         if !is_host_only {
             return Ok(None);
         }

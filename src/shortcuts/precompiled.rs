@@ -1,20 +1,21 @@
 //! Runs a pass with its source's prefix precompiled. On any doubt the caller runs it plainly.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Output;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use bstr::{BString, ByteSlice};
+use anyhow::{Context, Result, anyhow, ensure};
+use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
+use super::examine::Examination;
 use super::prefix::Prefix;
 use super::reads::{Reads, Recorder};
 use super::search::Search;
-use super::{Pch, Shortcuts, Watched, cached, directives, preprocessed};
+use super::{Pch, Shortcuts, Watched, cached};
 use crate::cache::Digest;
 use crate::files;
 use crate::formats::depfile::Depfile;
@@ -36,8 +37,8 @@ const AFTER: &str = include_str!("../../toolchains/pch/after.h");
 #[derive(Serialize, Deserialize)]
 struct Record {
     reads: Reads,
-    /// The precompiled header's digest, or `None` if this prefix is not fit for one.
-    header: Option<Digest>,
+    /// The precompiled header's digest, or why this prefix is not fit for one.
+    header: Result<Digest, String>,
     /// Every identifier in the prefix, each between spaces.
     words: Vec<u8>,
     /// What the prefix adds to the user's depfile.
@@ -55,33 +56,36 @@ struct Attempt<'a> {
 }
 
 impl Shortcuts<'_> {
+    /// Fails with the reason why the pass must run plainly.
     pub(super) fn with_precompiled_header(
         &self,
         watched: &Watched,
         recorder: Recorder,
-    ) -> Option<(Output, Reads)> {
+    ) -> Result<(Output, Reads)> {
         let (job, search) = (&watched.job, Search::of(&watched.job));
-        if recorder.cache.settings.limit < SMALLEST_CACHE
-            || job.has("-imacros")
-            || job.has("-debug-info-macro")
-        {
-            return None;
-        }
+        ensure!(recorder.cache.settings.limit >= SMALLEST_CACHE, "the cache is too small");
+        ensure!(!job.has("-imacros") && !job.has("-debug-info-macro"), "it has -imacros or -fdebug-macro");
         let start = match job.step {
             Step::DevicePass => Prefix::default(),
-            _ => Prefix::after_integration_header(
-                &fs::read(self.path_of(pass::integration_header(job)?)).ok()?,
-            )?,
+            _ => {
+                let header = fs::read(
+                    self.path_of(pass::integration_header(job).context("it has no integration header")?),
+                )?;
+                Prefix::after_integration_header(&header)
+                    .context("its integration header includes more headers")?
+            }
         };
         let eager = (self.options.pch == Pch::Eager).then(|| start.clone().eager(&search)).flatten();
+        let mut doubt = anyhow!("more than simple directives come before sycl.hpp");
         for prefix in eager.into_iter().chain(start.exact(&search)) {
-            let attempt = Attempt::new(self, recorder, job, prefix).ok()?;
-            let record = attempt.stored().or_else(|| attempt.make_if_due(&search.source))?;
-            if attempt.fits(&record) {
-                return attempt.run(watched, record).ok();
+            let attempt = Attempt::new(self, recorder, job, prefix)?;
+            let record = attempt.stored().map_or_else(|| attempt.make_if_due(&search.source), Ok)?;
+            match attempt.header_in(&record) {
+                Ok(header) => return attempt.run(watched, header, record),
+                Err(reason) => doubt = reason,
             }
         }
-        None
+        Err(doubt)
     }
 }
 
@@ -108,42 +112,51 @@ impl<'a> Attempt<'a> {
         let cache = self.recorder.cache;
         let record: Record = cache.value(&self.name)?;
         let is_whole = |digest| cache.digest(&cache.path(&Self::header_file(digest))) == Some(digest);
-        (record.reads.check(cache).is_ok() && record.header.is_none_or(is_whole)).then_some(record)
+        (record.reads.check(cache).is_ok() && record.header.as_ref().ok().copied().is_none_or(is_whole))
+            .then_some(record)
     }
 
-    fn fits(&self, record: &Record) -> bool {
+    /// The header, if it serves this source.
+    fn header_in(&self, record: &Record) -> Result<Digest> {
         let real = |file: &Path| fs::canonicalize(file).ok();
-        let is_in_prefix = |file: &PathBuf| {
-            record.reads.files().any(|read| read.file_name() == file.file_name() && real(read) == real(file))
-        };
-        let is_mentioned = |name: &BString| record.words.contains_str([b" ", &name[..], b" "].concat());
-        record.header.is_some()
-            && !self.prefix.files.iter().any(is_in_prefix)
-            && !self.prefix.unseen_macros.iter().any(is_mentioned)
+        for file in &self.prefix.files {
+            let is_same = |read: &Path| read.file_name() == file.file_name() && real(read) == real(file);
+            ensure!(
+                !record.reads.files().any(is_same),
+                "'{}' is included by one of its own headers",
+                file.display()
+            );
+        }
+        for name in &self.prefix.unseen_macros {
+            ensure!(
+                !record.words.contains_str([b" ", &name[..], b" "].concat()),
+                "the headers consult the macro '{name}'"
+            );
+        }
+        record.header.clone().map_err(anyhow::Error::msg)
     }
 
     /// Notes that `source` would use the header. Makes it if enough have, and nobody else is.
-    fn make_if_due(&self, source: &Path) -> Option<Record> {
+    fn make_if_due(&self, source: &Path) -> Result<Record> {
+        ensure!(!self.shortcuts.options.is_whole_program, "a program of one source does not make one");
         let (cache, list) = (self.recorder.cache, self.file("sources"));
         let is_recent =
             cache.last_used(&list).is_some_and(|time| time.elapsed().unwrap_or_default() < ONE_BUILD);
         let mut sources: BTreeSet<OsString> =
             is_recent.then(|| cache.value(&list)).flatten().unwrap_or_default();
-        if !self.shortcuts.options.is_whole_program
-            && sources.insert(std::path::absolute(source).ok()?.into())
-        {
+        if sources.insert(std::path::absolute(source)?.into()) {
             cache.put(&list, &sources, &[]);
         }
-        if self.shortcuts.options.is_whole_program || sources.len() < SOURCES_BEFORE_MAKING {
-            return None;
+        ensure!(sources.len() >= SOURCES_BEFORE_MAKING, "too few sources have its prefix so far");
+        let lock =
+            File::create(cache.path_to_write(&self.file("lock"))).context("the cache cannot be written")?;
+        lock.try_lock().ok().context("another job is making it")?;
+        if let Some(record) = self.stored() {
+            return Ok(record);
         }
-        let lock = File::create(cache.path_to_write(&self.file("lock"))).ok()?;
-        lock.try_lock().ok()?;
-        self.stored().or_else(|| {
-            let record = self.make().ok()?;
-            cache.put(&self.name, &record, &[]);
-            Some(record)
-        })
+        let record = self.make()?;
+        cache.put(&self.name, &record, &[]);
+        Ok(record)
     }
 
     /// The file that is precompiled. Clang looks for it again at each use.
@@ -159,90 +172,35 @@ impl<'a> Attempt<'a> {
 
     fn make(&self) -> Result<Record> {
         let (shortcuts, cache) = (self.shortcuts, self.recorder.cache);
-        let (mut record, is_fit) = self.examine()?;
-        if !is_fit {
-            return Ok(record);
+        let Examination { reads, words, fault } =
+            shortcuts.examine(&self.prefix, &self.shared, self.recorder)?;
+        let unfit =
+            |reads, fault| Record { reads, header: Err(fault), words: Vec::new(), dependencies: Vec::new() };
+        if let Some(fault) = fault {
+            return Ok(unfit(reads, fault));
         }
         let (source, header) = (self.write_source()?, shortcuts.scratch_file(&self.shared, "pch"));
         let depfile = shortcuts.scratch_file(&self.shared, "d");
         let output = shortcuts.spawn(&pass::precompiling(&self.shared, &source, &header, &depfile))?;
-        ensure!(output.status.code().is_some(), "it was killed");
+        ensure!(output.status.code().is_some(), "making it was cut short");
         // A pass that uses it could not repeat a warning.
-        if output.status.success() && output.stderr.is_empty() {
-            record.reads.files().try_for_each(|file| self.recorder.ensure_settled(file))?;
-            let (header, listed) =
-                (shortcuts.path_of(&header), Depfile::parse(&fs::read(shortcuts.path_of(&depfile))?)?);
-            let digest = cache.digest(&header).context("no header was written")?;
-            files::replace(&cache.path_to_write(&Self::header_file(digest)), File::open(&header)?)?;
-            fs::remove_file(header)?;
-            cache.count_file(&Self::header_file(digest));
-            record.header = Some(digest);
-            record.dependencies =
-                listed.files.into_iter().filter(|file| *file != source).map(Into::into).collect();
+        if !output.status.success() || !output.stderr.is_empty() {
+            return Ok(unfit(reads, "its prefix gives a warning or an error".into()));
         }
-        Ok(record)
+        reads.files().try_for_each(|file| self.recorder.ensure_settled(file))?;
+        let (header, listed) =
+            (shortcuts.path_of(&header), Depfile::parse(&fs::read(shortcuts.path_of(&depfile))?)?);
+        let digest = cache.digest(&header).context("no header was written")?;
+        files::replace(&cache.path_to_write(&Self::header_file(digest)), File::open(&header)?)?;
+        fs::remove_file(header)?;
+        cache.count_file(&Self::header_file(digest));
+        let dependencies = listed.files.into_iter().map(Into::into).collect();
+        Ok(Record { reads, header: Ok(digest), words, dependencies })
     }
 
-    /// Preprocesses the prefix twice over. It is fit if it reaches SYCL both times, has no device
-    /// code, and the second time adds no token and changes no macro.
-    fn examine(&self) -> Result<(Record, bool)> {
-        const REACHED: &[u8] = b"__prefix_reached\n";
-        const AGAIN: &[u8] = b"__prefix_again\n";
-        let shortcuts = self.shortcuts;
-        let once = self.prefix.text_with(REACHED);
-        let (source, text) =
-            (shortcuts.scratch_file(&self.shared, "h"), shortcuts.scratch_file(&self.shared, "ii"));
-        let watched = shortcuts.watch(&pass::listing_macros(
-            &self.shared,
-            &source,
-            [&once, AGAIN, &once].concat(),
-            &text,
-        ));
-        ensure!(shortcuts.spawn(&watched.job)?.status.success(), "it does not preprocess");
-        let reads = shortcuts.reads_of(&watched, self.recorder, Reads::default())?;
-
-        let (mut macros, mut first_macros, mut reached) = (BTreeMap::new(), None, 0);
-        let mut words: BTreeSet<Vec<u8>> = BTreeSet::new();
-        let mut add_words = |text: &[u8]| {
-            directives::words(text).for_each(|word| _ = words.contains(word) || words.insert(word.to_vec()));
-        };
-        let is_quiet = preprocessed::all_lines(&shortcuts.path_of(&text), shortcuts.toolchain, |line| {
-            add_words(line.text);
-            let name = || directives::words(line.text).nth(1).unwrap_or_default().to_vec();
-            match line.text {
-                text if text == REACHED.trim_ascii() => reached += 1,
-                text if text == AGAIN.trim_ascii() => first_macros = Some(macros.clone()),
-                text if text.starts_with(b"#define ") => _ = macros.insert(name(), blake3::hash(text)),
-                text if text.starts_with(b"#undef ") => _ = macros.remove(&name()),
-                // This one is meant to be read again, and then only repeats its declarations.
-                _ if first_macros.is_some() => {
-                    return line.file.ends_with(b"/assert.h") || line.file.ends_with(b"/cassert");
-                }
-                _ => return !line.may_start_device_code(),
-            }
-            true
-        })?;
-        for file in reads.files() {
-            let text = fs::read(file)?;
-            directives::anywhere(&text)
-                .filter(|found| found.is_condition())
-                .for_each(|found| add_words(&found.rest));
-        }
-        let is_fit = is_quiet
-            && reached == 2
-            && first_macros == Some(macros)
-            && reads
-                .files()
-                .all(|file| file.is_absolute() && !file.as_os_str().as_encoded_bytes().contains_str("/./"))
-            && !words.contains(&b"__BASE_FILE__"[..]);
-        let words = words.iter().flat_map(|word| [b" ", &word[..]].concat()).chain([b' ']).collect();
-        Ok((Record { reads, header: None, words, dependencies: Vec::new() }, is_fit))
-    }
-
-    fn run(&self, watched: &Watched, record: Record) -> Result<(Output, Reads)> {
+    fn run(&self, watched: &Watched, header: Digest, record: Record) -> Result<(Output, Reads)> {
         let (shortcuts, cache) = (self.shortcuts, self.recorder.cache);
-        let (source, header) =
-            (self.write_source()?, Self::header_file(record.header.context("it is not fit")?));
+        let (source, header) = (self.write_source()?, Self::header_file(header));
         cache.touch(&header);
         let after = shortcuts.scratch_file(&watched.job, "h");
         let output =
@@ -250,14 +208,17 @@ impl<'a> Attempt<'a> {
         let names_ours = [&self.name, "/sycl-integration-", "/sycl-precompiled-"]
             .iter()
             .any(|name| output.stderr.contains_str(name));
-        ensure!(output.status.success() && !names_ours, "its messages may differ");
+        ensure!(
+            output.status.success() && !names_ours,
+            "with it the pass failed, or warned about the prefix"
+        );
 
         // We only guessed at clang's search for the headers that we looked into.
         let included = super::reads::included(&fs::read(shortcuts.path_of(&watched.graph))?, &watched.job)?;
         let roots: Vec<PathBuf> = Search::of(&watched.job).roots().collect();
         ensure!(
             self.prefix.files.iter().all(|file| included.contains(file) || roots.contains(file)),
-            "it read other files"
+            "clang found other headers than we did"
         );
 
         if let Some(file) = pass::depfile(&watched.job).map(|file| shortcuts.path_of(file)) {

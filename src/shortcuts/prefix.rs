@@ -73,7 +73,7 @@ impl Prefix {
         [&self.before[..], mark, &self.include, &b"#endif\n".repeat(self.open_conditions)].concat()
     }
 
-    /// A precompiled header makes its paths absolute, which would show in `__FILE__` and messages.
+    /// The prefix lies elsewhere, so the path must be absolute.
     fn include_whole(&mut self, file: &Path) -> Option<()> {
         let name = file.as_os_str().as_encoded_bytes();
         (file.is_absolute() && name.find_byteset("\"\\\r\n").is_none())

@@ -25,17 +25,21 @@ impl Line<'_> {
     }
 }
 
-/// Gives whether `test` holds for every line that is not a marker or empty.
-pub fn all_lines(output: &Path, toolchain: &Path, mut test: impl FnMut(Line) -> bool) -> Result<bool> {
-    let (mut file, mut holds) = (Vec::new(), true);
+/// The first thing that `look` finds in a line that is neither a marker nor empty.
+pub fn find<T>(
+    output: &Path,
+    toolchain: &Path,
+    mut look: impl FnMut(Line) -> Option<T>,
+) -> Result<Option<T>> {
+    let (mut file, mut found) = (Vec::new(), None);
     BufReader::new(File::open(output)?).for_byte_line(|text| {
         if let Some(marker) = text.strip_prefix(b"# ") {
             file = marker.split_str("\"").nth(1).unwrap_or_default().to_vec();
         } else if !text.trim_ascii().is_empty() {
             let is_toolchains = file.starts_with(toolchain.as_os_str().as_encoded_bytes());
-            holds = test(Line { text, file: &file, is_toolchains });
+            found = look(Line { text, file: &file, is_toolchains });
         }
-        Ok(holds)
+        Ok(found.is_none())
     })?;
-    Ok(holds)
+    Ok(found)
 }
