@@ -1,1 +1,15 @@
-//! A Unified Runtime adapter for CUDA.
+//! `libur_adapter_cuda.so.0`: the Unified Runtime (UR) adapter through which DPC++'s SYCL runtime
+//! reaches NVIDIA GPUs. It shares no code with the driver and depends on no crate.
+//!
+//! Each module uses only those after it:
+//!
+//! - [`ur`]: the functions that the SYCL runtime calls;
+//! - [`model`]: devices, queues, buffers and kernels, in safe Rust;
+//! - [`cuda`]: `libcuda.so.1`, loaded at run time;
+//! - [`object`] and [`error`].
+
+mod cuda;
+mod error;
+mod model;
+mod object;
+mod ur;

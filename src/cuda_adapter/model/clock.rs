@@ -1,0 +1,67 @@
+//! A GPU's time in nanoseconds, for profiling.
+//!
+//! CUDA tells only the time between two markers, as a 32-bit float. Measured from one fixed marker,
+//! times would be 8 µs coarse after two minutes. So they are measured from a recent one.
+
+use std::sync::{Arc, LazyLock, Mutex};
+use std::time::{Duration, Instant};
+
+use crate::cuda::{Gpu, Marker, Stream, StreamOptions};
+use crate::error::Result;
+use crate::object::{Lazy, lock};
+
+const ANCHOR_LIFE: Duration = Duration::from_secs(1);
+
+pub struct Clock {
+    gpu: &'static Gpu,
+    idle_stream: Lazy<Stream>,
+    anchor: Mutex<Option<Arc<Anchor>>>,
+}
+
+/// A marker that has been reached, at a known time.
+pub struct Anchor {
+    marker: Marker,
+    time: u64,
+    /// Taken after the marker was reached, so that [`Anchor::now`] is never ahead of the GPU.
+    seen: Instant,
+}
+
+impl Clock {
+    pub fn new(gpu: &'static Gpu) -> Self {
+        Self { gpu, idle_stream: Lazy::default(), anchor: Mutex::default() }
+    }
+
+    pub fn host_now() -> u64 {
+        static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+        // To the runtime, a time of 0 means none.
+        START.elapsed().as_nanos() as u64 + 1
+    }
+
+    pub fn anchor(&self) -> Result<Arc<Anchor>> {
+        let mut current = lock(&self.anchor);
+        if let Some(recent) = current.as_ref().filter(|anchor| anchor.seen.elapsed() < ANCHOR_LIFE) {
+            return Ok(Arc::clone(recent));
+        }
+        let stream = self.idle_stream.get_or_make(|| Stream::new(self.gpu, StreamOptions::default()))?;
+        let marker = stream.mark(true)?;
+        marker.synchronize()?;
+        let time = current.as_ref().map_or_else(|| Ok(Self::host_now()), |last| last.time_of(&marker))?;
+        Ok(Arc::clone(current.insert(Arc::new(Anchor { marker, time, seen: Instant::now() }))))
+    }
+
+    /// The GPU's time and the host's.
+    pub fn now(&self) -> Result<(u64, u64)> {
+        Ok((self.anchor()?.now(), Self::host_now()))
+    }
+}
+
+impl Anchor {
+    pub fn now(&self) -> u64 {
+        self.time + self.seen.elapsed().as_nanos() as u64
+    }
+
+    /// Waits for a later marker.
+    pub fn time_of(&self, marker: &Marker) -> Result<u64> {
+        Ok(self.time + marker.nanoseconds_since(&self.marker)?)
+    }
+}

@@ -1,0 +1,38 @@
+//! A set of devices. All SYCL contexts share each GPU's primary CUDA context.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::Device;
+use crate::error::{Error, Result, ensure};
+use crate::object::{Shared, lock};
+
+pub struct Context {
+    /// Unlike an address, it is never used again.
+    pub id: u64,
+    /// Not empty.
+    pub devices: Vec<Shared<Device>>,
+    at_end: Mutex<Vec<Box<dyn FnOnce() + Send>>>,
+}
+
+impl Context {
+    pub fn new(devices: Vec<Shared<Device>>) -> Result<Self> {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        ensure(!devices.is_empty(), Error::InvalidSize)?;
+        Ok(Self { id: NEXT.fetch_add(1, Ordering::Relaxed), devices, at_end: Mutex::default() })
+    }
+
+    pub fn require(&self, device: &Device) -> Result {
+        ensure(self.devices.iter().any(|own| own.index() == device.index()), Error::WrongDevice)
+    }
+
+    pub fn at_end(&self, action: impl FnOnce() + Send + 'static) {
+        lock(&self.at_end).push(Box::new(action));
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        lock(&self.at_end).drain(..).for_each(|action| action());
+    }
+}

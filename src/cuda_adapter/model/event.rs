@@ -1,0 +1,77 @@
+//! The end of a command.
+//!
+//! A marker costs about half as much as a launch, and most events are released without having been
+//! looked at. So an event gets its marker only when somebody needs it, or when it is still alive as
+//! the next command goes to its stream. Either way the marker sits right behind its own command.
+
+use std::sync::Arc;
+
+use super::Context;
+use super::clock::{Anchor, Clock};
+use crate::cuda::{Marker, Stream};
+use crate::error::{Error, Result};
+use crate::object::{Lazy, Shared};
+
+pub struct Event {
+    pub context: Shared<Context>,
+    end: End,
+    timing: Option<Timing>,
+}
+
+enum End {
+    Ours(Arc<Stream>, Lazy<Marker>),
+    Adopted(Marker),
+}
+
+pub struct Timing {
+    anchor: Arc<Anchor>,
+    submitted: u64,
+    start: Marker,
+}
+
+impl Timing {
+    pub fn start(clock: &Clock, stream: &Stream) -> Result<Self> {
+        let anchor = clock.anchor()?;
+        Ok(Self { submitted: anchor.now(), start: stream.mark(true)?, anchor })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Moment {
+    Submit,
+    Start,
+    End,
+}
+
+impl Event {
+    pub(super) fn new(context: Shared<Context>, stream: Arc<Stream>, timing: Option<Timing>) -> Self {
+        Self { context, end: End::Ours(stream, Lazy::default()), timing }
+    }
+
+    pub fn adopt(context: Shared<Context>, marker: Marker) -> Self {
+        Self { context, end: End::Adopted(marker), timing: None }
+    }
+
+    pub(super) fn is_on(&self, stream: &Arc<Stream>) -> bool {
+        matches!(&self.end, End::Ours(own, _) if Arc::ptr_eq(own, stream))
+    }
+
+    pub fn marker(&self) -> Result<&Marker> {
+        match &self.end {
+            End::Ours(stream, marker) => marker.get_or_make(|| stream.mark(self.timing.is_some())),
+            End::Adopted(marker) => Ok(marker),
+        }
+    }
+
+    /// Waits until that moment has come.
+    pub fn time(&self, moment: Moment) -> Result<u64> {
+        let Timing { anchor, submitted, start } = self.timing.as_ref().ok_or(Error::NoProfiling)?;
+        let time = match moment {
+            Moment::Submit => *submitted,
+            Moment::Start => anchor.time_of(start)?,
+            Moment::End => anchor.time_of(start)? + self.marker()?.nanoseconds_since(start)?,
+        };
+        // The host's clock and the GPU's drift apart a little.
+        Ok(time.max(*submitted))
+    }
+}

@@ -1,0 +1,62 @@
+//! Unified shared memory: the allocations that the program holds as plain pointers.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use super::{Context, Device};
+use crate::cuda::names::device_attribute::CONCURRENT_MANAGED_ACCESS;
+use crate::cuda::{self, Address, Gpu, Kind, Memory, Place};
+use crate::error::{Error, Result, ensure};
+use crate::object::lock;
+
+struct Allocation {
+    /// The part that the program was given. For a large alignment there is more around it.
+    place: Place,
+    context: u64,
+    _memory: Memory,
+}
+
+static ALLOCATIONS: Mutex<BTreeMap<Address, Allocation>> = Mutex::new(BTreeMap::new());
+
+/// An alignment of 0 asks for none.
+pub fn allocate(
+    context: &Context,
+    device: &Device,
+    kind: Kind,
+    size: usize,
+    align: usize,
+) -> Result<Address> {
+    context.require(device)?;
+    ensure(align == 0 || align.is_power_of_two(), Error::InvalidValue)?;
+    let slack = align.saturating_sub(Memory::ALIGNMENT);
+    let padded = size.checked_add(slack).filter(|_| size > 0).ok_or(Error::InvalidSize)?;
+    let memory = Memory::new(device.gpu, kind, padded)?;
+    let start = memory.address.next_multiple_of(align.max(1));
+    let place = Place { kind, gpu: device.index(), range: start..start + size };
+    lock(&ALLOCATIONS).insert(start, Allocation { place, context: context.id, _memory: memory });
+    Ok(start)
+}
+
+pub fn free(address: Address) -> Result {
+    // Freeing waits for the GPU, so it must come after the lock is released.
+    let allocation = lock(&ALLOCATIONS).remove(&address);
+    allocation.map(drop).ok_or_else(|| Error::Refused(format!("{address:#x} is not a USM allocation")))
+}
+
+/// Memory from `cudaMalloc` counts as USM of every context.
+pub fn find(context: &Context, address: Address) -> Option<Place> {
+    match lock(&ALLOCATIONS).range(..=address).next_back() {
+        Some((_, found)) if found.place.range.contains(&address) => {
+            (found.context == context.id).then(|| found.place.clone())
+        }
+        _ => context.devices[0].gpu.activate().ok().and_then(|()| cuda::locate(address)),
+    }
+}
+
+/// Whether prefetching and advice apply. SYCL allows them for any memory, and CUDA does not.
+pub fn takes_hints(gpu: &Gpu, address: Address, size: usize) -> Result<bool> {
+    gpu.activate()?;
+    let Some(place) = cuda::locate(address) else { return Ok(false) };
+    ensure(size <= place.range.end - address, Error::InvalidSize)?;
+    Ok(size > 0 && place.kind == Kind::Shared && gpu.has(CONCURRENT_MANAGED_ACCESS))
+}

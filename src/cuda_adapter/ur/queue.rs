@@ -1,0 +1,105 @@
+//! Queues and events.
+
+use super::abi::{Answer, Described, Handle, In, Out};
+use super::names::{event_info, event_status, profiling_info, queue_flag, queue_info};
+use crate::cuda::{Marker, Native, StreamOptions};
+use crate::error::{Error, Result};
+use crate::model::{Context, Device, Event, Moment, Queue, QueueOptions};
+use crate::object::share;
+
+/// Whether we are to destroy a native object that we are given.
+type Ownership = In<Described<bool>>;
+
+pub fn create(
+    context: Handle<Context>,
+    device: Handle<Device>,
+    flags: In<Described<u32>>,
+    queue: Out<Handle<Queue>>,
+) -> Result {
+    let has = |flag: u32| flags.or_default() & flag != 0;
+    let options = QueueOptions {
+        out_of_order: has(queue_flag::OUT_OF_ORDER_EXEC_MODE_ENABLE),
+        profiling: has(queue_flag::PROFILING_ENABLE),
+        stream: StreamOptions {
+            blocking: has(queue_flag::USE_DEFAULT_STREAM | queue_flag::SYNC_WITH_DEFAULT_STREAM),
+            urgent: has(queue_flag::PRIORITY_HIGH),
+        },
+    };
+    queue.give(share(Queue::new(context.get()?, device.get()?, options)?))
+}
+
+pub fn adopt(
+    stream: Native,
+    context: Handle<Context>,
+    _device: usize,
+    owned: Ownership,
+    queue: Out<Handle<Queue>>,
+) -> Result {
+    queue.give(share(Queue::adopt(context.get()?, stream, owned.or_default())?))
+}
+
+pub fn native(queue: Handle<Queue>, _description: usize, stream: Out<Native>) -> Result {
+    stream.put(queue.get()?.native()?)
+}
+
+pub fn info(queue: Handle<Queue>, query: u32, room: usize, value: Out<u8>, size: Out<usize>) -> Result {
+    let answer: Answer = match query {
+        queue_info::CONTEXT => (&queue.get()?.context).into(),
+        queue_info::DEVICE => (&queue.get()?.device).into(),
+        queue_info::FLAGS => {
+            let QueueOptions { out_of_order, profiling, .. } = queue.get()?.options;
+            let order = u32::from(out_of_order) * queue_flag::OUT_OF_ORDER_EXEC_MODE_ENABLE;
+            (order + u32::from(profiling) * queue_flag::PROFILING_ENABLE).into()
+        }
+        queue_info::REFERENCE_COUNT => queue.references()?.into(),
+        queue_info::EMPTY => queue.get()?.is_empty()?.into(),
+        _ => return Err(Error::UnknownQuery),
+    };
+    answer.send(room, value, size)
+}
+
+pub fn finish(queue: Handle<Queue>) -> Result {
+    queue.get()?.finish()
+}
+
+pub fn wait(count: u32, events: In<Handle<Event>>) -> Result {
+    events.list(count)?.iter().try_for_each(|event| event.get()?.marker()?.synchronize())
+}
+
+pub fn event_info(event: Handle<Event>, query: u32, room: usize, value: Out<u8>, size: Out<usize>) -> Result {
+    let answer: Answer = match query {
+        event_info::CONTEXT => (&event.get()?.context).into(),
+        event_info::COMMAND_EXECUTION_STATUS => match event.get()?.marker()?.is_reached()? {
+            true => event_status::COMPLETE.into(),
+            false => event_status::SUBMITTED.into(),
+        },
+        event_info::REFERENCE_COUNT => event.references()?.into(),
+        _ => return Err(Error::UnknownQuery),
+    };
+    answer.send(room, value, size)
+}
+
+pub fn event_time(event: Handle<Event>, query: u32, room: usize, value: Out<u8>, size: Out<usize>) -> Result {
+    let moment = match query {
+        profiling_info::COMMAND_QUEUED | profiling_info::COMMAND_SUBMIT => Moment::Submit,
+        profiling_info::COMMAND_START => Moment::Start,
+        profiling_info::COMMAND_END | profiling_info::COMMAND_COMPLETE => Moment::End,
+        _ => return Err(Error::UnknownQuery),
+    };
+    Answer::from(event.get()?.time(moment)?).send(room, value, size)
+}
+
+pub fn native_event(event: Handle<Event>, native: Out<Native>) -> Result {
+    native.put(event.get()?.marker()?.native)
+}
+
+pub fn adopt_event(
+    native: Native,
+    context: Handle<Context>,
+    owned: Ownership,
+    event: Out<Handle<Event>>,
+) -> Result {
+    let context = context.get()?;
+    let marker = Marker::adopt(context.devices[0].gpu, native, owned.or_default());
+    event.give(share(Event::adopt(context, marker)))
+}

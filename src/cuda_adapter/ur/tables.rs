@@ -1,0 +1,208 @@
+//! The tables of functions that the loader asks for: the library's only exports.
+//!
+//! Their order and contents follow `ur_api_funcs.def`. The loader reaches a function through its own
+//! copy of a table, or through [`DISPATCH`], which is all the tables end to end.
+#![allow(unsafe_code)]
+
+use std::sync::LazyLock;
+use std::sync::atomic::Ordering;
+
+use super::abi::{Entry, Out, release, retain};
+use super::names::result_error::{UNSUPPORTED_FEATURE, UNSUPPORTED_VERSION};
+use super::status::Status;
+use super::{commands, device, device_info, kernel, memory, platform, program, queue};
+use crate::error::Result;
+use crate::model::{Buffer, Context, Event, Kernel, Program, Queue};
+use crate::object::DISPATCH;
+
+/// By this name `setup` knows a library as its own.
+#[unsafe(no_mangle)]
+static SYCL_OFFLOAD_CUDA_ADAPTER: u8 = 0;
+
+/// In C the caller removes the arguments, so this can stand for a function with any.
+extern "C" fn unsupported() -> Status {
+    UNSUPPORTED_FEATURE
+}
+
+/// For a call with nothing to do: a hint that CUDA has no use for, a reference to something that
+/// lasts as long as the process, a logger when we log nothing, a flush when we hold nothing back.
+fn ignore(_object: usize) -> Result {
+    Ok(())
+}
+
+/// A table has a length, and the functions that we implement, each at its position.
+macro_rules! tables {
+    ($($export:ident[$length:literal] { $($position:literal $name:ident: $function:expr,)* })*) => {
+        static TABLES: LazyLock<Vec<(&str, Vec<usize>)>> = LazyLock::new(|| {
+            let table = |length, implemented: &[(usize, usize)]| {
+                let mut table = vec![unsupported as *const () as usize; length];
+                implemented.iter().for_each(|&(position, function)| table[position] = function);
+                table
+            };
+            vec![$((stringify!($export), table($length, &[$(($position, $function.address())),*]))),*]
+        });
+
+        $(#[unsafe(no_mangle)]
+        extern "C" fn $export(version: u32, table: Out<usize>) -> Status {
+            export(stringify!($export), version, table)
+        })*
+    };
+}
+
+fn export(name: &str, version: u32, out: Out<usize>) -> Status {
+    let functions = TABLES.iter().flat_map(|(_, table)| table);
+    DISPATCH.iter().zip(functions).for_each(|(slot, &function)| slot.store(function, Ordering::Relaxed));
+    let table = TABLES.iter().find(|(export, _)| *export == name && version == platform::API_VERSION);
+    table.and_then(|(_, table)| out.put_all(table).ok()).map_or(UNSUPPORTED_VERSION, |()| 0)
+}
+
+tables! {
+    urGetAdapterProcAddrTable[7] {
+        0 Get: platform::adapters,
+        1 Release: ignore,
+        2 Retain: ignore,
+        3 GetLastError: platform::last_error,
+        4 GetInfo: platform::adapter_info,
+        5 SetLoggerCallback: ignore,
+        6 SetLoggerCallbackLevel: ignore,
+    }
+    urGetPlatformProcAddrTable[6] {
+        0 Get: platform::platforms,
+        1 GetInfo: platform::info,
+        4 GetApiVersion: platform::api_version,
+        5 GetBackendOption: platform::backend_option,
+    }
+    urGetContextProcAddrTable[7] {
+        0 Create: platform::create_context,
+        1 Retain: retain::<Context>,
+        2 Release: release::<Context>,
+        3 GetInfo: platform::context_info,
+        4 GetNativeHandle: platform::native_context,
+        6 SetExtendedDeleter: platform::at_context_end,
+    }
+    urGetEventProcAddrTable[8] {
+        0 GetInfo: queue::event_info,
+        1 GetProfilingInfo: queue::event_time,
+        2 Wait: queue::wait,
+        3 Retain: retain::<Event>,
+        4 Release: release::<Event>,
+        5 GetNativeHandle: queue::native_event,
+        6 CreateWithNativeHandle: queue::adopt_event,
+    }
+    urGetProgramProcAddrTable[14] {
+        1 CreateWithBinary: program::create,
+        2 Build: program::build,
+        3 Compile: program::compile,
+        4 Link: program::link,
+        5 Retain: retain::<Program>,
+        6 Release: release::<Program>,
+        7 GetFunctionPointer: program::function,
+        8 GetGlobalVariablePointer: program::global,
+        9 GetInfo: program::info,
+        10 GetBuildInfo: program::build_info,
+        12 GetNativeHandle: program::native,
+    }
+    urGetProgramExpProcAddrTable[3] {
+        0 BuildExp: program::build_for,
+        1 CompileExp: program::compile_for,
+        2 LinkExp: program::link_for,
+    }
+    urGetKernelProcAddrTable[17] {
+        0 Create: kernel::create,
+        1 GetInfo: kernel::info,
+        2 GetGroupInfo: kernel::group_info,
+        3 GetSubGroupInfo: kernel::sub_group_info,
+        4 Retain: retain::<Kernel>,
+        5 Release: release::<Kernel>,
+        6 GetNativeHandle: kernel::native,
+        8 GetSuggestedLocalWorkSize: kernel::suggest_work_group,
+        9 SetArgValue: kernel::set_value,
+        10 SetArgLocal: kernel::set_local,
+        11 SetArgPointer: kernel::set_pointer,
+        12 SetExecInfo: ignore,
+        14 SetArgMemObj: kernel::set_buffer,
+        16 SuggestMaxCooperativeGroupCount: kernel::resident_groups,
+    }
+    urGetQueueProcAddrTable[8] {
+        0 GetInfo: queue::info,
+        1 Create: queue::create,
+        2 Retain: retain::<Queue>,
+        3 Release: release::<Queue>,
+        4 GetNativeHandle: queue::native,
+        5 CreateWithNativeHandle: queue::adopt,
+        6 Finish: queue::finish,
+        7 Flush: ignore,
+    }
+    urGetSamplerProcAddrTable[6] {}
+    urGetMemProcAddrTable[10] {
+        1 BufferCreate: memory::create_buffer,
+        2 Retain: retain::<Buffer>,
+        3 Release: release::<Buffer>,
+        4 BufferPartition: memory::partition,
+        5 GetNativeHandle: memory::native_buffer,
+        8 GetInfo: memory::buffer_info,
+    }
+    urGetPhysicalMemProcAddrTable[4] {}
+    urGetEnqueueProcAddrTable[26] {
+        0 KernelLaunch: kernel::launch,
+        1 EventsWait: commands::wait,
+        2 EventsWaitWithBarrier: commands::barrier,
+        3 MemBufferRead: commands::read,
+        4 MemBufferWrite: commands::write,
+        5 MemBufferReadRect: commands::exchange_box::<false>,
+        6 MemBufferWriteRect: commands::exchange_box::<true>,
+        7 MemBufferCopy: commands::copy_buffer,
+        8 MemBufferCopyRect: commands::copy_box,
+        9 MemBufferFill: commands::fill_buffer,
+        13 MemBufferMap: commands::map,
+        14 MemUnmap: commands::unmap,
+        15 USMFill: commands::fill,
+        16 USMMemcpy: commands::copy,
+        17 USMPrefetch: commands::prefetch,
+        18 USMAdvise: commands::advise,
+        20 USMMemcpy2D: commands::copy_rows,
+        21 DeviceGlobalVariableWrite: commands::exchange_global::<true>,
+        22 DeviceGlobalVariableRead: commands::exchange_global::<false>,
+        25 EventsWaitWithBarrierExt: commands::barrier_with_hints,
+    }
+    // Intel's loader has a slot at position 6 that its headers leave out.
+    urGetEnqueueExpProcAddrTable[8] {
+        5 TimestampRecordingExp: commands::timestamp,
+        7 NativeCommandExp: commands::native,
+    }
+    urGetUSMProcAddrTable[9] {
+        0 HostAlloc: memory::allocate_host,
+        1 DeviceAlloc: memory::allocate_device,
+        2 SharedAlloc: memory::allocate_shared,
+        3 Free: memory::free,
+        4 GetMemAllocInfo: memory::allocation_info,
+    }
+    urGetUSMExpProcAddrTable[12] {
+        10 ImportExp: ignore,
+        11 ReleaseExp: ignore,
+    }
+    urGetBindlessImagesExpProcAddrTable[23] {}
+    urGetCommandBufferExpProcAddrTable[22] {}
+    urGetMemoryExportExpProcAddrTable[3] {}
+    urGetUsmP2PExpProcAddrTable[3] {
+        0 EnablePeerAccessExp: device::enable_peer,
+        1 DisablePeerAccessExp: device::disable_peer,
+        2 PeerAccessGetInfoExp: device::peer_info,
+    }
+    urGetVirtualMemProcAddrTable[7] {}
+    urGetDeviceProcAddrTable[9] {
+        0 Get: device::list,
+        1 GetInfo: device_info::info,
+        2 Retain: ignore,
+        3 Release: ignore,
+        5 SelectBinary: device::select_binary,
+        6 GetNativeHandle: device::native,
+        7 CreateWithNativeHandle: device::adopt,
+        8 GetGlobalTimestamps: device::timestamps,
+    }
+}
+
+#[test]
+fn the_tables_fill_the_dispatch_table() {
+    assert_eq!(TABLES.iter().map(|(_, table)| table.len()).sum::<usize>(), DISPATCH.len());
+}
