@@ -59,6 +59,10 @@ impl Gpu {
         self.context.get_or_make(retain).copied()
     }
 
+    pub fn is_in_use(&self) -> bool {
+        self.context.get().is_some()
+    }
+
     /// The context stays current afterwards, which a host task that calls cuBLAS relies on.
     pub fn activate(&self) -> Result {
         let wanted = self.context()?;

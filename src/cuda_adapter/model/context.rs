@@ -26,6 +26,11 @@ impl Context {
         ensure(self.devices.iter().any(|own| own.index() == device.index()), Error::WrongDevice)
     }
 
+    /// For work that any will do for. It avoids starting a GPU that the program leaves alone.
+    pub fn any_device(&self) -> &Shared<Device> {
+        self.devices.iter().find(|device| device.gpu.is_in_use()).unwrap_or(&self.devices[0])
+    }
+
     pub fn at_end(&self, action: impl FnOnce() + Send + 'static) {
         lock(&self.at_end).push(Box::new(action));
     }

@@ -78,6 +78,8 @@ impl Lane {
 impl Queue {
     pub fn new(context: Shared<Context>, device: Shared<Device>, options: QueueOptions) -> Result<Self> {
         context.require(&device)?;
+        // Starting the GPU is slow and may fail, so it is not left to the first command.
+        device.gpu.activate()?;
         let lanes = (0..if options.out_of_order { MOST_LANES } else { 1 }).map(|_| Lazy::default()).collect();
         Ok(Self { context, device, options, lanes, turn: Mutex::new(0), exposed: AtomicBool::new(false) })
     }

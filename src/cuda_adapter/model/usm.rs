@@ -49,7 +49,7 @@ pub fn find(context: &Context, address: Address) -> Option<Place> {
         Some((_, found)) if found.place.range.contains(&address) => {
             (found.context == context.id).then(|| found.place.clone())
         }
-        _ => context.devices[0].gpu.activate().ok().and_then(|()| cuda::locate(address)),
+        _ => context.any_device().gpu.activate().ok().and_then(|()| cuda::locate(address)),
     }
 }
 

@@ -38,7 +38,7 @@ pub fn partition(
 
 pub fn native_buffer(buffer: Handle<Buffer>, device: Handle<Device>, native: Out<Address>) -> Result {
     let buffer = buffer.get()?;
-    let device = device.optional().unwrap_or_else(|| buffer.context.devices[0].clone());
+    let device = device.optional().unwrap_or_else(|| buffer.context.any_device().clone());
     native.put(buffer.native(device.gpu)?)
 }
 
@@ -74,7 +74,7 @@ pub fn allocate_host(
     out: Out<Address>,
 ) -> Result {
     let context = context.get()?;
-    out.put(allocate(Kind::Host, &context, &context.devices[0], wishes, size)?)
+    out.put(allocate(Kind::Host, &context, context.any_device(), wishes, size)?)
 }
 
 pub fn allocate_device(

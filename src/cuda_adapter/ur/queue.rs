@@ -100,6 +100,6 @@ pub fn adopt_event(
     event: Out<Handle<Event>>,
 ) -> Result {
     let context = context.get()?;
-    let marker = Marker::adopt(context.devices[0].gpu, native, owned.or_default());
+    let marker = Marker::adopt(context.any_device().gpu, native, owned.or_default());
     event.give(share(Event::adopt(context, marker)))
 }
