@@ -26,15 +26,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use diag::{Exit, Reporter};
-use driver::Language;
+use driver::Name;
 
 /// Acts as the compiler or as `sycl-offload`, according to the name that it was called by.
 pub fn main() -> ExitCode {
     sys::jobserver();
     let mut words = env::args_os();
     let called = PathBuf::from(words.next().unwrap_or_default());
-    let outcome = match Language::of_program(&called) {
-        Some(language) => driver::main(language, words.collect()),
+    let outcome = match Name::of_program(&called) {
+        Some(name) => driver::main(name, words.collect()),
         None => commands::main().map_err(|error| Reporter::new("sycl-offload").fail(&error)),
     };
     match outcome {

@@ -34,7 +34,11 @@ impl Setup {
         self.with.iter().try_for_each(|&part| installer.install(part))?;
 
         let state = if installer.changed_anything() { "Ready" } else { "Nothing to do" };
-        to_stderr(format!("{state}. The compiler is {}\n", home.bin().join("sycl-clang++").display()));
+        to_stderr(format!(
+            "{state}. The compiler is {}\nCMake's toolchain file is {}\n",
+            home.bin().join("sycl-clang++").display(),
+            home.cmake_file().display()
+        ));
         Ok(())
     }
 }

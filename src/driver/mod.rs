@@ -6,8 +6,9 @@ mod build;
 mod compile;
 mod coverage;
 mod host_line;
-mod inputs;
+pub mod inputs;
 mod link;
+mod name;
 mod plain;
 mod precompiled;
 mod settings;
@@ -19,7 +20,7 @@ mod unique_prefix;
 use std::env;
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 
@@ -30,31 +31,7 @@ use crate::formats::words;
 use crate::toolchain::{Home, Toolchain};
 
 use build::Build;
-
-#[derive(Clone, Copy, Debug)]
-pub enum Language {
-    C,
-    Cxx,
-}
-
-impl Language {
-    /// `None` if the program was called as `sycl-offload`, and not as a compiler.
-    pub fn of_program(program: &Path) -> Option<Self> {
-        let name = program.file_name()?.to_string_lossy();
-        if name.contains("++") { Some(Self::Cxx) } else { name.contains("clang").then_some(Self::C) }
-    }
-
-    fn program(self) -> &'static str {
-        match self {
-            Self::C => "sycl-clang",
-            Self::Cxx => "sycl-clang++",
-        }
-    }
-
-    fn stock_program(self) -> &'static str {
-        self.program().trim_start_matches("sycl-")
-    }
-}
+pub use name::Name;
 
 /// What every phase may read.
 struct Driver {
@@ -67,19 +44,19 @@ struct Driver {
     reporter: Reporter,
 }
 
-pub fn main(language: Language, words: Vec<OsString>) -> Result<(), Exit> {
-    let mut reporter = Reporter::new(language.program());
-    let outcome = Driver::new(language, words, &mut reporter).and_then(|driver| driver.run());
+pub fn main(name: Name, words: Vec<OsString>) -> Result<(), Exit> {
+    let mut reporter = Reporter::new(name.program());
+    let outcome = Driver::new(name, words, &mut reporter).and_then(|driver| driver.run());
     outcome.map_err(|error| reporter.fail(&error))
 }
 
 impl Driver {
-    fn new(language: Language, words: Vec<OsString>, reporter: &mut Reporter) -> Result<Self> {
-        let invocation = Invocation::parse(response_file::expand(words)?)?;
+    fn new(name: Name, words: Vec<OsString>, reporter: &mut Reporter) -> Result<Self> {
+        let invocation = name.invocation(response_file::expand(words)?)?;
         reporter.flags = invocation.warnings.clone();
         reporter.colour = invocation.colour().unwrap_or(reporter.colour);
         let toolchain = Toolchain::of(Home::locate()?)?;
-        let compiler = toolchain.tool(language.stock_program());
+        let compiler = toolchain.tool(name.stock_program());
         Ok(Self {
             invocation,
             toolchain,

@@ -4,6 +4,7 @@
 //! bin/                     this program and its compiler names
 //! store/<name>-<digest>/   one pinned part, complete or absent
 //! dpcpp, llvm, cuda, ...   links to the parts in use
+//! sycl.cmake, compat/, ... what build systems look for
 //! ```
 
 use std::path::{Path, PathBuf};
@@ -48,6 +49,10 @@ impl Home {
 
     pub fn bin(&self) -> PathBuf {
         self.0.join("bin")
+    }
+
+    pub fn cmake_file(&self) -> PathBuf {
+        self.0.join("sycl.cmake")
     }
 
     pub(super) fn store(&self) -> PathBuf {

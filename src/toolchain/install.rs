@@ -12,7 +12,7 @@ use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 
 use super::package::{self, Source};
 use super::pins::Pin;
-use super::{Home, Part, Toolchain, adapter};
+use super::{Home, Part, Toolchain, adapter, layout};
 use crate::diag::{Diagnostic, to_stderr};
 use crate::exec::Workspace;
 use crate::files;
@@ -126,18 +126,23 @@ impl Installer {
         Ok(fs::rename(staging, prefix)?)
     }
 
-    /// Copies this program into `bin`, so that it outlives the folder it was built in.
+    /// Copies this program into `bin`, so that it outlives the folder it was built in, and adds
+    /// what build systems look for around it.
     pub fn install_driver(&mut self) -> Result<()> {
-        let (bin, program) = (self.home.bin(), fs::read(&self.ourselves)?);
-        let copy = bin.join("sycl-offload");
-        if !fs::read(&copy).is_ok_and(|installed| installed == program) {
-            fs::create_dir_all(&bin)
-                .and_then(|()| files::replace_with_mode(&copy, &program[..], 0o777))
-                .with_context(|| format!("cannot write '{}'", copy.display()))?;
-            self.changed = true;
+        self.write("bin/sycl-offload", &fs::read(&self.ourselves)?, 0o777)?;
+        layout::FILES.iter().try_for_each(|(path, text)| self.write(path, text.as_bytes(), 0o666))?;
+        layout::LINKS.iter().try_for_each(|(link, to)| self.point(&self.home.path().join(link), Path::new(to)))
+    }
+
+    fn write(&mut self, name: &str, content: &[u8], mode: u32) -> Result<()> {
+        let path = self.home.path().join(name);
+        if fs::read(&path).is_ok_and(|installed| installed == content) {
+            return Ok(());
         }
-        let names = ["sycl-clang++", "sycl-clang"];
-        names.iter().try_for_each(|name| self.point(&bin.join(name), Path::new("sycl-offload")))
+        self.changed = true;
+        make_parent(&path)
+            .and_then(|()| files::replace_with_mode(&path, content, mode))
+            .with_context(|| format!("cannot write '{}'", path.display()))
     }
 
     fn point(&mut self, link: &Path, to: &Path) -> Result<()> {
@@ -148,11 +153,15 @@ impl Installer {
         // Compiler caches tell compilers apart by this time, and ours now stands for another.
         let _ = File::open(self.home.bin().join("sycl-offload"))
             .and_then(|file| file.set_modified(SystemTime::now()));
-        tempfile::Builder::new()
-            .make_in(self.home.path(), |fresh| symlink(to, fresh))
+        make_parent(link)
+            .and_then(|()| tempfile::Builder::new().make_in(self.home.path(), |fresh| symlink(to, fresh)))
             .and_then(|fresh| Ok(fresh.persist(link)?))
             .with_context(|| format!("cannot make the link '{}'", link.display()))
     }
+}
+
+fn make_parent(path: &Path) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)
 }
 
 /// Unpacks each package while the next one downloads.

@@ -3,6 +3,7 @@
 mod adapter;
 mod home;
 mod install;
+mod layout;
 mod package;
 mod pins;
 mod vendors;

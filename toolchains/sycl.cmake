@@ -1,0 +1,47 @@
+# Builds a project with sycl-clang++. `sycl-offload setup` copies this file to its home:
+#
+#   cmake --toolchain <home>/sycl.cmake -DSYCL_TARGETS=spir64,nvidia_gpu_sm_80 -S . -B build
+
+if(CMAKE_VERSION VERSION_LESS 3.25)
+  message(FATAL_ERROR "sycl.cmake needs CMake 3.25 or newer")
+endif()
+# The project may ask for policies far older than this file's.
+cmake_policy(PUSH)
+cmake_policy(VERSION 3.25)
+
+# Both come from the user as cache entries. Declaring them would shadow a project's own defaults.
+list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES SYCL_TARGETS SYCL_COMPILER_NAME)
+
+get_filename_component(SYCL_OFFLOAD_HOME "${CMAKE_CURRENT_LIST_FILE}" REALPATH)
+get_filename_component(SYCL_OFFLOAD_HOME "${SYCL_OFFLOAD_HOME}" DIRECTORY)
+
+if(NOT SYCL_COMPILER_NAME)
+  set(_sycl_c bin/sycl-clang)
+  set(_sycl_cxx bin/sycl-clang++)
+elseif(SYCL_COMPILER_NAME STREQUAL "clang++")
+  set(_sycl_c compat/bin/clang)
+  set(_sycl_cxx compat/bin/clang++)
+elseif(SYCL_COMPILER_NAME STREQUAL "icpx")
+  set(_sycl_c compat/bin/icx)
+  set(_sycl_cxx compat/bin/icpx)
+else()
+  message(FATAL_ERROR "SYCL_COMPILER_NAME is '${SYCL_COMPILER_NAME}'; it may be clang++ or icpx")
+endif()
+if(NOT EXISTS "${SYCL_OFFLOAD_HOME}/${_sycl_cxx}")
+  message(FATAL_ERROR "There is no compiler beside this sycl.cmake. Run 'sycl-offload setup', and use the file that it names.")
+endif()
+
+set(CMAKE_C_COMPILER "${SYCL_OFFLOAD_HOME}/${_sycl_c}" CACHE FILEPATH "The C compiler")
+set(CMAKE_CXX_COMPILER "${SYCL_OFFLOAD_HOME}/${_sycl_cxx}")
+# Some projects replace their compiler with this one after project().
+set(DPCPP_CXX_EXECUTABLE "${CMAKE_CXX_COMPILER}")
+if(SYCL_COMPILER_NAME)
+  list(PREPEND CMAKE_PROGRAM_PATH "${SYCL_OFFLOAD_HOME}/compat/bin")
+endif()
+
+set(IntelSYCL_DIR "${SYCL_OFFLOAD_HOME}/lib/cmake/IntelSYCL" CACHE PATH "Intel's SYCL package")
+set(IntelDPCPP_DIR "${SYCL_OFFLOAD_HOME}/lib/cmake/IntelDPCPP" CACHE PATH "Intel's older SYCL package")
+set(SYCLOffload_DIR "${SYCL_OFFLOAD_HOME}/cmake" CACHE PATH "The package with SYCLOffload::SYCL")
+
+include("${SYCL_OFFLOAD_HOME}/cmake/PassTargets.cmake")
+cmake_policy(POP)
