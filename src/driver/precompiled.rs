@@ -38,12 +38,15 @@ pub fn rewrite(commands: &mut Vec<Command>) -> Vec<(PathBuf, PathBuf)> {
         }
         if let Some(action) = command.args.iter().position(|arg| arg == "-emit-pch") {
             command.args[action] = "-fsyntax-only".into();
+            // CMake gives the action again, with `-Xclang`.
+            command.args.retain(|arg| arg != "-emit-pch");
             command.remove_pair(|arg| arg == "-o");
             header = command.source().map(Path::to_owned);
         }
         true
     });
 
+    commands.iter_mut().for_each(include_cmakes_header_once);
     // The stock driver shows `-include-pch` to the host pass alone.
     let mut uses = commands.iter().filter_map(|command| command.value_of("-include-pch"));
     let Some(header) = uses.find_map(noted_header) else { return made };
@@ -56,4 +59,16 @@ pub fn rewrite(commands: &mut Vec<Command>) -> Vec<(PathBuf, PathBuf)> {
         }
     }
     made
+}
+
+/// CMake names its header beside the PCH, and the header serves alone: where only some of a target's
+/// sources have `-fsycl`, the PCH was made without. An AMD pass gets each `-Xclang` twice.
+fn include_cmakes_header_once(pass: &mut Command) {
+    let is_cmakes = |path: &OsStr| Path::new(path).file_name().is_some_and(|name| name == "cmake_pch.hxx");
+    let names_it = |pair: &[OsString]| pair[0] == "-include" && is_cmakes(&pair[1]);
+    let Some(first) = pass.args.windows(2).position(names_it) else { return };
+    if let Some(second) = pass.args.windows(2).rposition(names_it).filter(|&last| last != first) {
+        pass.args.drain(second..second + 2);
+    }
+    pass.remove_pair(|arg| arg == "-include-pch");
 }
