@@ -12,7 +12,7 @@ use super::{Command, Kind};
 use crate::diag::HandOver;
 use crate::formats::words::{self, joined};
 use crate::post_link::protocol::{Options, Split};
-use crate::target::Target;
+use crate::target::{Family, Target};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LinkRecipe {
@@ -127,6 +127,7 @@ impl LinkRecipe {
         if devices.is_empty() || wrappers.len() != devices.len() {
             return Err(HandOver("a link without the usual device link".into()).into());
         }
+        devices.iter_mut().for_each(drop_amds_architecture);
         let line = host_line(&linker, inputs, &compiled, &wrappers, temporary)?;
         Ok(Self { devices, linker: linker.program, line })
     }
@@ -161,6 +162,22 @@ impl DeviceRecipe {
 
 fn contains(word: &OsStr, part: &OsStr) -> bool {
     bstr::ByteSlice::contains_str(word.as_bytes(), part.as_bytes())
+}
+
+/// Stock hands an `amd_gpu_*` target's architecture to the targets listed after it, whose compilers
+/// refuse it: for portable SPIR-V, only when the program runs.
+fn drop_amds_architecture(device: &mut DeviceRecipe) {
+    const FLAG: &str = "--offload-arch=gfx";
+    if device.target.family() == Some(Family::Amdgcn) {
+        return;
+    }
+    device.back_end.iter_mut().for_each(|tool| tool.args.retain(|slot| !words::starts(&slot.text, FLAG)));
+    for arg in &mut device.wrapper.args {
+        if let Some(options) = arg.to_str().and_then(|arg| arg.strip_prefix("-compile-opts=")) {
+            let own: Vec<&str> = options.split(' ').filter(|option| !option.starts_with(FLAG)).collect();
+            *arg = joined("-compile-opts=", own.join(" "));
+        }
+    }
 }
 
 fn without_files(mut command: Command, is_temporary: impl Fn(&OsStr) -> bool) -> Command {
