@@ -4,20 +4,25 @@
 
 pub mod args;
 mod cache;
+mod cluster;
 mod commands;
 pub mod diag;
 mod driver;
+mod editor;
 mod exec;
 mod files;
 pub mod formats;
 pub mod graph;
+mod inspect;
 pub mod llvm;
+mod matrix;
 pub mod passes;
 mod plan;
 pub mod post_link;
 mod shortcuts;
 mod stock;
 mod sys;
+mod table;
 pub mod target;
 pub mod toolchain;
 
@@ -33,9 +38,11 @@ pub fn main() -> ExitCode {
     sys::jobserver();
     let mut words = env::args_os();
     let called = PathBuf::from(words.next().unwrap_or_default());
+    let report = |error| Reporter::new("sycl-offload").fail(&error);
     let outcome = match Name::of_program(&called) {
         Some(name) => driver::main(name, words.collect()),
-        None => commands::main().map_err(|error| Reporter::new("sycl-offload").fail(&error)),
+        None if called.ends_with(cluster::WORKER) => cluster::serve(words.collect()).map_err(report),
+        None => commands::main().map_err(report),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

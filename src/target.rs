@@ -45,6 +45,24 @@ impl Target {
         Self::new("spir64-unknown-unknown", None)
     }
 
+    /// Reads a name that `-fsycl-targets` takes. Only the compiler knows whether the GPU exists.
+    pub fn from_name(name: &str) -> Option<Self> {
+        let arch =
+            ["intel_gpu_", "nvidia_gpu_", "amd_gpu_"].iter().find_map(|vendor| name.strip_prefix(vendor));
+        let triple = match Family::of(name)? {
+            Family::Spir if arch.is_some() => "spir64_gen-unknown-unknown".into(),
+            Family::Spir => format!("{}-unknown-unknown", name.split('-').next()?),
+            Family::Nvptx => "nvptx64-nvidia-cuda".into(),
+            Family::Amdgcn => "amdgcn-amd-amdhsa".into(),
+        };
+        Some(Self::new(&triple, arch))
+    }
+
+    /// What the SYCL runtime calls it, such as `nvptx64`.
+    pub fn runtime_name(&self) -> &str {
+        self.triple.split('-').next().unwrap_or_default()
+    }
+
     /// Reads an offload bundle's id, such as `sycl-nvptx64-nvidia-cuda-sm_80`.
     pub fn from_bundle_id(id: &str) -> Option<Self> {
         let mut parts = id.strip_prefix("sycl-")?.splitn(4, '-');
@@ -89,6 +107,7 @@ mod tests {
             ("sycl-amdgcn-amd-amdhsa--gfx90a:xnack-", "amd_gpu_gfx90a:xnack-"),
         ] {
             assert_eq!(Target::from_bundle_id(id).unwrap().to_string(), name);
+            assert_eq!(Target::from_name(name), Target::from_bundle_id(id));
         }
         assert_eq!(Target::from_bundle_id("host-x86_64-unknown-linux-gnu"), None);
     }

@@ -1,12 +1,23 @@
 //! The subcommands of `sycl-offload`, a file each.
 
 mod cache;
+mod doctor;
+mod editor;
+mod inspect;
 mod job;
+mod matrix;
 mod run;
 mod setup;
 
+use std::ffi::OsString;
+use std::io::{self, ErrorKind, Write};
+use std::path::PathBuf;
+
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::cluster;
+use crate::diag::Exit;
 
 /// A drop-in, multi-target SYCL compiler driver.
 ///
@@ -22,8 +33,23 @@ struct CommandLine {
 enum Command {
     Setup(setup::Setup),
     Run(run::Run),
+    Matrix(matrix::Matrix),
+    Inspect(inspect::Inspect),
+    Doctor(doctor::Doctor),
+    Editor(editor::Editor),
+    /// Print a script that completes these commands in a shell
+    Completions {
+        shell: clap_complete::Shell,
+    },
     #[command(subcommand)]
     Cache(cache::Cache),
+    /// Run a front-end pass on a distcc host, or else here
+    #[command(hide = true)]
+    RemotePass {
+        program: PathBuf,
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        args: Vec<OsString>,
+    },
     #[command(flatten)]
     Job(job::Job),
 }
@@ -32,7 +58,32 @@ pub fn main() -> Result<()> {
     match CommandLine::parse().command {
         Command::Setup(setup) => setup.run(),
         Command::Run(run) => run.run(),
+        Command::Matrix(matrix) => matrix.run(),
+        Command::Inspect(inspect) => inspect.run(),
+        Command::Doctor(doctor) => doctor.run(),
+        Command::Editor(editor) => editor.run(),
+        Command::Completions { shell } => print(completions(shell)),
         Command::Cache(cache) => cache.run(),
+        Command::RemotePass { program, args } => cluster::run_pass(&program, args),
         Command::Job(job) => job.run(),
+    }
+}
+
+fn completions(shell: clap_complete::Shell) -> Vec<u8> {
+    // The generator would offer the hidden subcommands too.
+    let all = CommandLine::command();
+    let shown = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
+    let mut command =
+        clap::Command::new("sycl-offload").version(env!("CARGO_PKG_VERSION")).subcommands(shown);
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command, "sycl-offload", &mut script);
+    script
+}
+
+/// Writes to standard output, and ends quietly if the reader has gone, as `head` does.
+fn print(text: impl AsRef<[u8]>) -> Result<()> {
+    match io::stdout().write_all(text.as_ref()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Err(Exit::Signal(libc::SIGPIPE).into()),
+        written => Ok(written?),
     }
 }

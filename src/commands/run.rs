@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::args::{Invocation, response_file};
 use crate::diag::Exit;
+use crate::driver::Name;
 use crate::toolchain::{Home, Installer, Toolchain};
 
 /// Build a SYCL source and run it, after setting up whatever is missing
@@ -26,7 +27,8 @@ impl Run {
         let (build, arguments) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
         let source = Path::new(build.first().context("no source file was given")?);
         fs::metadata(source).with_context(|| format!("cannot read '{}'", source.display()))?;
-        let invocation = Invocation::parse(response_file::expand(build.to_vec())?)?;
+        let invocation = Name::CXX
+            .invocation(response_file::expand(["-fsycl".into()].into_iter().chain(build.to_vec()))?)?;
         ensure!(invocation.links(), "these flags build no program to run");
 
         let ourselves = env::current_exe()?;
@@ -61,7 +63,7 @@ fn set_up(invocation: &Invocation, ourselves: &Path) -> Result<()> {
     let home = Home::locate()?;
     let missing = home.missing_for(invocation);
     let has_base = Toolchain::of(home.clone()).and_then(|toolchain| toolchain.libllvm()).is_ok();
-    if has_base && missing.is_empty() && home.bin().exists() {
+    if has_base && missing.is_empty() && home.cmake_file().exists() {
         return Ok(());
     }
     let mut installer = Installer::open(home, ourselves)?;

@@ -19,6 +19,8 @@ pub struct Name {
 }
 
 impl Name {
+    pub const CXX: Self = Self { is_cxx: true, is_intel: false };
+
     /// `None` if the program was not called as a compiler.
     pub fn of_program(program: &Path) -> Option<Self> {
         let name = program.file_name()?.to_string_lossy();

@@ -1,14 +1,19 @@
-//! The finished device images in a program or a shared library, as the SYCL runtime sees them.
+//! The finished device images in a program, a shared library or a linked object, as the SYCL runtime sees them.
 
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
-use object::elf::R_X86_64_RELATIVE;
+use object::elf::{R_X86_64_64, R_X86_64_RELATIVE};
 use object::read::elf::ElfFile64;
-use object::{LittleEndian, Object, ObjectSection, RelocationFlags, SectionKind};
+use object::{
+    LittleEndian, Object, ObjectKind, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget,
+    SectionKind,
+};
 
-use super::properties::{Properties, Value};
+use super::device_code;
+use super::properties::{Properties, Value, set};
+use crate::target::Target;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Image {
@@ -19,17 +24,39 @@ pub struct Image {
     pub properties: Properties,
 }
 
+impl Image {
+    /// With the architecture that its code or its properties state.
+    pub fn full_target(&self) -> String {
+        let stated = match self.properties.get(set::REQUIREMENTS, "compile_target") {
+            Some(Value::Bits { bytes, .. }) => Target::from_name(&bytes.to_str_lossy()),
+            _ => None,
+        };
+        let from_code = || {
+            let code = device_code::decompress(&self.code).ok()?;
+            Some(Target { arch: device_code::architecture(&code), ..Target::from_name(&self.target)? })
+        };
+        stated.or_else(from_code).map_or(self.target.clone(), |target| target.to_string())
+    }
+}
+
 /// A descriptor starts with its version in two bytes, then this kind.
 const SYCL_KIND: u8 = 4;
 
 pub fn read(bytes: &[u8]) -> Result<Vec<Image>> {
     let file = ElfFile64::<LittleEndian>::parse(bytes)?;
-    let Some(table) = file.section_by_name(".tgtimg") else { return Ok(Vec::new()) };
+    // A table locates each image's code, and an object may have one for each target. Nothing exported
+    // leads to the descriptors, so look for their first bytes, and accept those that point at listed code.
+    let mut rows = Vec::new();
+    for table in file.sections().filter(|section| section.name() == Ok(".tgtimg")) {
+        rows.extend(
+            (0..table.data()?.len() as u64 / 16).map(|row| address(&file, &table).wrapping_add(16 * row)),
+        );
+    }
+    if rows.is_empty() {
+        return Ok(Vec::new());
+    }
     let memory = Memory::load(&file)?;
-    // The table locates each image's code. Nothing exported leads to its descriptor, so look for
-    // a descriptor's first bytes, and accept those that point at listed code.
-    let rows = (0..table.data()?.len() as u64 / 16).map(|row| table.address().wrapping_add(16 * row));
-    let listed: HashSet<u64> = rows.filter_map(|row| memory.word(row)).collect();
+    let listed: HashSet<u64> = rows.into_iter().filter_map(|row| memory.word(row)).collect();
     let mut images = Vec::new();
     for &(start, data) in &memory.sections {
         // Version 3 dropped two pointers that came before the code's.
@@ -52,16 +79,45 @@ struct Memory<'a> {
     relocated: HashMap<u64, u64>,
 }
 
+/// An object's sections have no addresses yet, so their places in the file serve.
+fn address<'a>(file: &ElfFile64<'a, LittleEndian>, section: &impl ObjectSection<'a>) -> u64 {
+    match file.kind() {
+        ObjectKind::Relocatable => section.file_range().map_or(0, |(start, _)| start),
+        _ => section.address(),
+    }
+}
+
+/// What the linker would store at each pointer in an object.
+fn pointers_in_object(file: &ElfFile64<LittleEndian>) -> Vec<(u64, u64)> {
+    let value = |relocation: object::Relocation| {
+        let RelocationTarget::Symbol(index) = relocation.target() else { return None };
+        let symbol = file.symbol_by_index(index).ok()?;
+        let section = file.section_by_index(symbol.section_index()?).ok()?;
+        let start = address(file, &section).wrapping_add(symbol.address());
+        (relocation.flags() == RelocationFlags::Elf { r_type: R_X86_64_64 })
+            .then(|| start.wrapping_add_signed(relocation.addend()))
+    };
+    let mut pointers = Vec::new();
+    for section in file.sections().filter(|_| file.kind() == ObjectKind::Relocatable) {
+        let start = address(file, &section);
+        let relocations = section.relocations();
+        pointers.extend(
+            relocations.filter_map(|(at, relocation)| Some((start.wrapping_add(at), value(relocation)?))),
+        );
+    }
+    pointers
+}
+
 impl<'a> Memory<'a> {
     fn load(file: &ElfFile64<'a, LittleEndian>) -> Result<Self> {
-        let data = file.sections().filter(|s| s.address() != 0 && s.kind() != SectionKind::Text);
-        let sections = data.map(|s| Ok((s.address(), s.data()?))).collect::<Result<_>>()?;
+        let data = file.sections().filter(|s| address(file, s) != 0 && s.kind() != SectionKind::Text);
+        let sections = data.map(|s| Ok((address(file, &s), s.data()?))).collect::<Result<_>>()?;
         let relative = RelocationFlags::Elf { r_type: R_X86_64_RELATIVE };
         let relocations = file.dynamic_relocations().into_iter().flatten();
         let relocated = relocations
             .filter(|(_, relocation)| relocation.flags() == relative && !relocation.has_implicit_addend())
             .map(|(address, relocation)| (address, relocation.addend() as u64));
-        Ok(Self { sections, relocated: relocated.collect() })
+        Ok(Self { sections, relocated: relocated.chain(pointers_in_object(file)).collect() })
     }
 
     fn from(&self, address: u64) -> Option<&'a [u8]> {

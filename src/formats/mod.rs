@@ -2,6 +2,7 @@
 
 pub mod bitcode;
 pub mod depfile;
+pub mod device_code;
 pub mod fat_object;
 pub mod images;
 pub mod integration_header;

@@ -55,7 +55,7 @@ impl Home {
         self.0.join("sycl.cmake")
     }
 
-    pub(super) fn store(&self) -> PathBuf {
+    pub fn store(&self) -> PathBuf {
         self.0.join("store")
     }
 

@@ -131,7 +131,9 @@ impl Installer {
     pub fn install_driver(&mut self) -> Result<()> {
         self.write("bin/sycl-offload", &fs::read(&self.ourselves)?, 0o777)?;
         layout::FILES.iter().try_for_each(|(path, text)| self.write(path, text.as_bytes(), 0o666))?;
-        layout::LINKS.iter().try_for_each(|(link, to)| self.point(&self.home.path().join(link), Path::new(to)))
+        layout::LINKS
+            .iter()
+            .try_for_each(|(link, to)| self.point(&self.home.path().join(link), Path::new(to)))
     }
 
     fn write(&mut self, name: &str, content: &[u8], mode: u32) -> Result<()> {

@@ -1,6 +1,7 @@
 //! The tools that we drive: where they are, and how they get there.
 
 mod adapter;
+mod devices;
 mod home;
 mod install;
 mod layout;
@@ -17,6 +18,7 @@ use crate::diag::Diagnostic;
 use crate::post_link::protocol::Library;
 use crate::target::Target;
 
+pub use devices::Device;
 pub use home::{Home, cache_folder};
 pub use install::Installer;
 pub use pins::Part;
@@ -84,6 +86,27 @@ impl Toolchain {
             ),
         };
         anyhow::bail!("cannot find '{name}', which {target} needs; {cure}")
+    }
+
+    /// The first line of `--version`.
+    pub fn version(&self) -> Result<String> {
+        let compiler = self.tool("clang++");
+        let said = duct::cmd!(&compiler, "--version").read();
+        let said = said.with_context(|| format!("cannot run '{}'", compiler.display()))?;
+        Ok(said.lines().next().unwrap_or_default().to_owned())
+    }
+
+    pub fn knows_target(&self, name: &str) -> Result<bool> {
+        let question = duct::cmd!(
+            self.tool("clang++"),
+            "-fsycl",
+            format!("-fsycl-targets={name}"),
+            "-###",
+            "-xc++",
+            "-"
+        );
+        let said = question.stdin_null().stderr_to_stdout().unchecked().read()?;
+        Ok(!said.contains("SYCL target is invalid"))
     }
 
     /// The folder of the SYCL runtime.

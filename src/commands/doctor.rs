@@ -1,0 +1,173 @@
+use std::path::Path;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+
+use super::print;
+use crate::args::Invocation;
+use crate::diag::Exit;
+use crate::matrix::{self, Axes, Outcome, Project, Site, Sites, Status};
+use crate::toolchain::{Home, Toolchain};
+
+const USUAL_TARGETS: [&str; 5] =
+    ["spir64", "spir64_x86_64", "nvidia_gpu_sm_80", "amd_gpu_gfx90a", "intel_gpu_pvc"];
+/// Programs that only some commands need, and those commands.
+const OPTIONAL_TOOLS: [(&str, &str); 3] =
+    [("cmake", "sycl.cmake and 'matrix'"), ("make", "'matrix'"), ("distcc", "SYCL_OFFLOAD_DISTCC")];
+
+/// Check the tools and devices, and build a probe for each target
+#[derive(clap::Args)]
+pub struct Doctor {
+    /// The targets that must work [default: one of each kind whose tools are installed]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    targets: Vec<String>,
+}
+
+/// Prints findings as they come.
+#[derive(Default)]
+struct Findings {
+    problems: usize,
+}
+
+impl Findings {
+    fn say(&self, verdict: &str, subject: &str, text: &str) -> Result<()> {
+        print(format!(
+            "{verdict:8} {subject:17} {}\n",
+            text.trim_end().replace('\n', &format!("\n{:27}", ""))
+        ))
+    }
+
+    fn require(&mut self, subject: &str, finding: Result<String>) -> Result<()> {
+        self.problems += usize::from(finding.is_err());
+        match finding {
+            Ok(text) => self.say("ok", subject, &text),
+            Err(error) => self.say("PROBLEM", subject, &format!("{error:#}")),
+        }
+    }
+
+    fn mention(&self, subject: &str, finding: Result<String>) -> Result<()> {
+        match finding {
+            Ok(text) => self.say("ok", subject, &text),
+            Err(error) => self.say("note", subject, &format!("{error:#}")),
+        }
+    }
+}
+
+impl Doctor {
+    pub fn run(self) -> Result<()> {
+        let (home, mut findings) = (Home::locate()?, Findings::default());
+        match Toolchain::of(home) {
+            Ok(toolchain) => self.examine(toolchain, &mut findings)?,
+            Err(error) => findings.require("toolchain", Err(error))?,
+        }
+        if findings.problems == 0 { Ok(()) } else { Err(Exit::Status(1).into()) }
+    }
+
+    fn examine(&self, toolchain: Toolchain, findings: &mut Findings) -> Result<()> {
+        let ourselves = env::current_exe()?;
+        findings.require(
+            "toolchain",
+            toolchain.version().map(|version| format!("{version}\n{}", toolchain.root.display())),
+        )?;
+        findings.require(
+            "libLLVM",
+            toolchain.libllvm().and_then(|own| own.load().map(|()| own.path.display().to_string())),
+        )?;
+        findings.require(
+            "host compiler",
+            version_of("c++").context("install g++, for the C++ library and the linker"),
+        )?;
+        let can_build = findings.problems == 0;
+        findings.require("sycl-clang++", installed_driver(&toolchain.home, &ourselves))?;
+        findings.mention("PATH", on_path(&toolchain.home))?;
+        for (tool, users) in OPTIONAL_TOOLS {
+            findings.mention(
+                tool,
+                version_of(tool).and_then(new_enough).with_context(|| format!("install it for {users}")),
+            )?;
+        }
+
+        let devices = toolchain.devices().and_then(|devices| {
+            ensure!(!devices.is_empty(), "none; unset ONEAPI_DEVICE_SELECTOR, OCL_ICD_VENDORS and OCL_ICD_FILENAMES, or install a driver");
+            Ok(devices)
+        });
+        let names =
+            devices.iter().flatten().map(|device| format!("{}  {}\n", device.kind, device.name)).collect();
+        let site = Site { toolchain, devices: devices.as_ref().cloned().unwrap_or_default() };
+        findings.mention("devices", devices.map(|_| names))?;
+        if can_build { self.probe(site, &ourselves, findings) } else { Ok(()) }
+    }
+
+    fn probe(&self, site: Site, ourselves: &Path, findings: &mut Findings) -> Result<()> {
+        let mut targets = self.targets.clone();
+        for target in USUAL_TARGETS.into_iter().filter(|_| self.targets.is_empty()) {
+            match has_tools_for(target, &site.toolchain.home) {
+                Ok(()) => targets.push(target.into()),
+                Err(error) => findings.mention(target, Err(error))?,
+            }
+        }
+        let folder = tempfile::tempdir()?;
+        let source = folder.path().join("probe.cpp");
+        fs::write(&source, include_str!("probe.cpp"))?;
+        let project = Project {
+            source,
+            arguments: Vec::new(),
+            folder: folder.path().to_owned(),
+            ourselves: ourselves.to_owned(),
+            jobs: None,
+            timeout: 120,
+        };
+        let cells = Axes { targets, ..Axes::default() }.cells()?;
+        let outcomes = matrix::run(&project, &cells, &Sites::from([(None, Ok(site))]), |_| ())?;
+        outcomes.iter().try_for_each(|outcome| findings.require(&outcome.cell.name, verdict(outcome)))
+    }
+}
+
+/// The compiler's own messages name the cure.
+fn verdict(outcome: &Outcome) -> Result<String> {
+    ensure!(outcome.status != Status::Failed, "{}:\n{}", outcome.detail, outcome.excerpt());
+    Ok(outcome.summary())
+}
+
+fn version_of(tool: &str) -> Result<String> {
+    let program = which::which(tool).ok().context("it is not on PATH")?;
+    let said = duct::cmd!(program, "--version").stdin_null().stderr_to_stdout().read()?;
+    Ok(said.lines().next().unwrap_or_default().to_owned())
+}
+
+fn new_enough(version: String) -> Result<String> {
+    let numbers = version
+        .strip_prefix("cmake version ")
+        .map(|numbers| numbers.split('.').map_while(|part| part.parse::<u32>().ok()));
+    ensure!(numbers.is_none_or(|numbers| numbers.ge([3, 25])), "{version} is older than 3.25");
+    Ok(version)
+}
+
+fn installed_driver(home: &Home, ourselves: &Path) -> Result<String> {
+    let compiler = home.bin().join("sycl-clang++");
+    let is_current = fs::read(&compiler).ok() == Some(fs::read(ourselves)?) && home.cmake_file().is_file();
+    ensure!(
+        is_current,
+        "'{}' is missing, or from another build of this program; run 'sycl-offload setup'",
+        compiler.display()
+    );
+    Ok(compiler.display().to_string())
+}
+
+fn on_path(home: &Home) -> Result<String> {
+    let found = which::which("sycl-clang++").ok();
+    let found = found.with_context(|| format!("it lacks sycl-clang++; add '{}'", home.bin().display()))?;
+    Ok(format!("finds {}", found.display()))
+}
+
+fn has_tools_for(target: &str, home: &Home) -> Result<()> {
+    let invocation = Invocation::parse(vec![format!("-fsycl-targets={target}").into()])?;
+    if let Some(part) = home.missing_for(&invocation).first() {
+        anyhow::bail!("not tried; run 'sycl-offload setup --with {}'", part.name());
+    }
+    ensure!(
+        !target.starts_with("intel_gpu_") || which::which("ocloc").is_ok(),
+        "not tried; install Intel's GPU offline compiler, ocloc, and put it on PATH"
+    );
+    Ok(())
+}

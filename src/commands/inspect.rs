@@ -1,0 +1,45 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::print;
+use crate::diag::Exit;
+use crate::files;
+use crate::inspect::Report;
+
+/// Show the device code in an object, an archive, a shared library or a program
+#[derive(clap::Args)]
+pub struct Inspect {
+    file: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// Also write each image into this folder, as NUMBER-TARGET.FORMAT
+    #[arg(long, value_name = "DIR")]
+    extract: Option<PathBuf>,
+    /// Fail if a target lacks a kernel, or a kernel has the mixed-build fault
+    #[arg(long)]
+    check: bool,
+}
+
+impl Inspect {
+    pub fn run(self) -> Result<()> {
+        let report = Report::of(&self.file)?;
+        if let Some(folder) = &self.extract {
+            extract(&report, folder).with_context(|| format!("cannot write into '{}'", folder.display()))?;
+        }
+        print(if self.json { serde_json::to_string_pretty(&report)? + "\n" } else { report.to_string() })?;
+        if self.check && !report.is_sound() { Err(Exit::Status(1).into()) } else { Ok(()) }
+    }
+}
+
+fn extract(report: &Report, folder: &Path) -> Result<()> {
+    fs::create_dir_all(folder)?;
+    for (number, image) in report.images.iter().enumerate() {
+        // The target's name comes from the file, and must not choose a path.
+        let target = image.target.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+        files::replace(&folder.join(format!("{number}-{target}.{}", image.format)), &image.code[..])?;
+    }
+    Ok(())
+}

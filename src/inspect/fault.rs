@@ -1,0 +1,56 @@
+//! The mixed-build fault. The runtime keeps a kernel's scratch position by its name, for all images.
+//! Stock states one for SPIR alone, and a GPU's launch then gets what its code does not expect.
+
+use bstr::ByteSlice;
+use serde::Serialize;
+
+use super::{Image, Kernel, NO_POSITION};
+use crate::formats::device_code;
+use crate::passes::scratch::PLACEHOLDER;
+
+#[derive(Debug, Serialize)]
+pub struct Fault {
+    pub kernel: String,
+    /// False where it depends on code that we cannot follow.
+    pub certain: bool,
+    pub message: String,
+}
+
+impl Fault {
+    pub fn of(kernel: &Kernel, images: &[Image]) -> Option<Self> {
+        let Kernel { name, symbol, .. } = kernel;
+        let stated =
+            kernel.images.iter().map(|&at| (&images[at], images[at].scratch_arguments.get(symbol).copied()));
+        let (first, position) = stated.clone().find_map(|(image, at)| Some((&image.target, at?)))?;
+        let faults = stated.filter(|&(_, own)| own != Some(position)).filter_map(|(image, own)| {
+            let other = &image.target;
+            if (position, own) == (NO_POSITION, None) {
+                let message = format!(
+                    "kernel '{name}' gets no scratch memory on {other}, because it uses none on {first}"
+                );
+                return Some((uses_scratch(image, symbol)?, message));
+            }
+            let [one, another] = [Some(position), own].map(|at| match at {
+                None | Some(NO_POSITION) => "none".into(),
+                Some(at) => format!("argument {at}"),
+            });
+            Some((
+                true,
+                format!(
+                    "the scratch memory of kernel '{name}' is {one} for {first}, and {another} for {other}"
+                ),
+            ))
+        });
+        let (certain, message) = faults.max_by_key(|(certain, _)| *certain)?;
+        Some(Self { kernel: name.clone(), certain, message })
+    }
+}
+
+/// `None` if the kernel surely does not, and else whether it surely does.
+fn uses_scratch(image: &Image, kernel: &str) -> Option<bool> {
+    let Some(ptx) = device_code::ptx(&image.code) else { return Some(false) };
+    let from_entry = ptx.split_once_str(&format!(".entry {kernel}(")).map_or(&[][..], |(_, rest)| rest);
+    let body = from_entry.split_str("\n}").next().unwrap_or_default();
+    let in_body = body.contains_str(PLACEHOLDER);
+    (in_body || (ptx.contains_str(PLACEHOLDER) && body.contains_str("call"))).then_some(in_body)
+}

@@ -1,0 +1,10 @@
+//! Text in aligned columns.
+
+use comfy_table::{Row, Table, presets};
+
+pub fn render(header: impl Into<Row>, rows: impl IntoIterator<Item = impl Into<Row>>) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_header(header).add_rows(rows);
+    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+    table.trim_fmt() + "\n"
+}

@@ -1,0 +1,110 @@
+//! The devices that a toolchain's runtime sees, and which targets' code each can run.
+
+use std::env;
+
+use anyhow::{Context, Result};
+
+use super::Toolchain;
+use crate::target::Target;
+
+const SELECTOR: &str = "ONEAPI_DEVICE_SELECTOR";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Device {
+    /// The back end and the kind, such as `opencl:cpu`.
+    pub kind: String,
+    pub name: String,
+    /// What selects this device alone.
+    pub selector: String,
+    architecture: Option<Target>,
+}
+
+impl Toolchain {
+    /// Those that the user's own `ONEAPI_DEVICE_SELECTOR` leaves.
+    pub fn devices(&self) -> Result<Vec<Device>> {
+        let lister = self.root.join("bin/sycl-ls");
+        let listing = duct::cmd!(&lister, "--verbose").stdin_null().stderr_null().read();
+        let mut devices = parse(&listing.with_context(|| format!("cannot run '{}'", lister.display()))?);
+        // Under a selector the listing has no numbers, and `cuda:1` must not widen to `cuda:gpu`.
+        if let ([only], Ok(users)) = (&mut devices[..], env::var(SELECTOR)) {
+            only.selector = users;
+        }
+        Ok(devices)
+    }
+}
+
+/// A line such as `[cuda:gpu][cuda:0] Name` for each device, then their details in the same order.
+fn parse(listing: &str) -> Vec<Device> {
+    let mut architectures = listing.lines().filter_map(|line| line.trim().strip_prefix("Architecture: "));
+    let device = |line: &str| {
+        let (tags, name) = line.strip_prefix('[')?.split_once("] ")?;
+        let (kind, selector) = tags.split_once("][").unwrap_or((tags, tags));
+        let architecture = architectures.next().and_then(Target::from_name);
+        Some(Device { kind: kind.into(), name: name.into(), selector: selector.into(), architecture })
+    };
+    listing.lines().filter_map(device).collect()
+}
+
+impl Device {
+    pub fn select(&self, command: &duct::Expression) -> duct::Expression {
+        command.env(SELECTOR, &self.selector)
+    }
+
+    pub fn runs(&self, target: &Target) -> bool {
+        let (back_end, kind) = self.kind.split_once(':').unwrap_or_default();
+        let takes_spirv = back_end == "opencl" || back_end == "level_zero";
+        let own = self.architecture.as_ref().and_then(|own| own.arch.as_deref());
+        let both = target.arch.as_deref().zip(own);
+        let same = both.is_none_or(|(wanted, own)| wanted.split(':').next() == Some(own));
+        match target.runtime_name() {
+            "spir64" => takes_spirv,
+            "spir64_x86_64" => takes_spirv && kind == "cpu",
+            "spir64_gen" => takes_spirv && kind == "gpu" && same,
+            "nvptx64" => back_end == "cuda" && both.is_none_or(|(wanted, own)| cuda_accepts(wanted, own)),
+            "amdgcn" => back_end == "hip" && same,
+            _ => false,
+        }
+    }
+}
+
+/// CUDA compiles PTX for any later GPU, unless it is for one alone, as `sm_90a` is.
+fn cuda_accepts(wanted: &str, own: &str) -> bool {
+    let number = |arch: &str| arch.trim_matches(|c: char| !c.is_ascii_digit()).parse::<u32>().ok();
+    if wanted.ends_with('a') { number(wanted) == number(own) } else { number(wanted) <= number(own) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LISTING: &str = "\
+[opencl:cpu][opencl:0] A CPU [1.0]
+[cuda:gpu][cuda:0] A GPU [13.0]
+[hip:gpu] Another GPU
+
+Platform [#1]:
+        Device [#0]:
+        Architecture: x86_64
+        Architecture: nvidia_gpu_sm_90
+        Architecture: amd_gpu_gfx90a
+";
+
+    #[test]
+    fn each_target_finds_the_device_that_runs_it() {
+        let devices = parse(LISTING);
+        for (name, selector) in [
+            ("spir64", Some("opencl:0")),
+            ("spir64_x86_64", Some("opencl:0")),
+            ("intel_gpu_pvc", None),
+            ("nvptx64-nvidia-cuda", Some("cuda:0")),
+            ("nvidia_gpu_sm_80", Some("cuda:0")),
+            ("nvidia_gpu_sm_90a", Some("cuda:0")),
+            ("nvidia_gpu_sm_100", None),
+            ("amd_gpu_gfx90a", Some("hip:gpu")),
+            ("amd_gpu_gfx942", None),
+        ] {
+            let found = devices.iter().find(|device| device.runs(&Target::from_name(name).unwrap()));
+            assert_eq!(found.map(|device| &*device.selector), selector, "{name}");
+        }
+    }
+}
