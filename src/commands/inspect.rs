@@ -38,7 +38,7 @@ fn extract(report: &Report, folder: &Path) -> Result<()> {
     fs::create_dir_all(folder)?;
     for (number, image) in report.images.iter().enumerate() {
         // The target's name comes from the file, and must not choose a path.
-        let target = image.target.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+        let target = image.targets.join("-").replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
         files::replace(&folder.join(format!("{number}-{target}.{}", image.format)), &image.code[..])?;
     }
     Ok(())

@@ -1,6 +1,7 @@
 //! What the code in a device image is, by its first bytes.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::io::Read;
 
 use anyhow::{Context, Result};
@@ -45,15 +46,19 @@ pub fn decompress(code: &[u8]) -> Result<Cow<'_, [u8]>> {
     Ok(Cow::Owned(plain))
 }
 
-/// The GPU that NVIDIA's or AMD's container is for, such as `sm_80`.
-pub fn architecture(code: &[u8]) -> Option<String> {
-    if let Some(entry) = fatbin_entries(code).next() {
+/// The GPUs that NVIDIA's or AMD's container is for, such as `sm_80`.
+pub fn architectures(code: &[u8]) -> Vec<String> {
+    let nvidias = fatbin_entries(code).map_while(|entry| {
         let suffix = if number(entry, FLAGS)? & ONLY_THIS_GPU == 0 { "" } else { "a" };
-        return Some(format!("sm_{}{suffix}", number(entry, ARCHITECTURE)?));
-    }
-    let (_, id) = code.strip_prefix(BUNDLE)?.split_once_str("amdgcn-amd-amdhsa-")?;
-    let name = id.trim_start_with(|c| c == '-').iter().take_while(|byte| byte.is_ascii_alphanumeric());
-    Some(name.map(|&byte| char::from(byte)).collect())
+        Some(format!("sm_{}{suffix}", number(entry, ARCHITECTURE)?))
+    });
+    let amds =
+        code.strip_prefix(BUNDLE).and_then(|ids| ids.split_once_str("amdgcn-amd-amdhsa-")).map(|(_, id)| {
+            let name =
+                id.trim_start_with(|c| c == '-').iter().take_while(|byte| byte.is_ascii_alphanumeric());
+            name.map(|&byte| char::from(byte)).collect()
+        });
+    Vec::from_iter(BTreeSet::from_iter(nvidias.chain(amds)))
 }
 
 /// The PTX in NVIDIA's container, if it has any that can be read.
@@ -73,7 +78,7 @@ pub fn ptx(code: &[u8]) -> Option<Vec<u8>> {
 /// Each entry, with all that follows it. They come after a header of 16 bytes.
 fn fatbin_entries(code: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::successors(code.get(16..).filter(|_| code.starts_with(FATBIN)), |entry| {
-        entry.get((number(entry, HEADER_SIZE)? + number(entry, PADDED_SIZE)?).max(1)..)
+        entry.get((number(entry, HEADER_SIZE)? + number(entry, PADDED_SIZE)?).max(PLAIN_SIZE)..)
     })
 }
 
@@ -93,7 +98,7 @@ mod tests {
         fn a_container_cut_short_has_its_own_architecture_or_none(number in 50..130u32, length in 0..80usize) {
             let code = [FATBIN, &[0; 40], &number.to_le_bytes(), &[0; 32]].concat();
             let expected = (length >= 60).then(|| format!("sm_{number}"));
-            prop_assert_eq!(architecture(&code[..length]), expected);
+            prop_assert_eq!(architectures(&code[..length]), Vec::from_iter(expected));
         }
 
         #[test]

@@ -25,17 +25,17 @@ pub struct Image {
 }
 
 impl Image {
-    /// With the architecture that its code or its properties state.
-    pub fn full_target(&self) -> String {
-        let stated = match self.properties.get(set::REQUIREMENTS, "compile_target") {
-            Some(Value::Bits { bytes, .. }) => Target::from_name(&bytes.to_str_lossy()),
-            _ => None,
+    /// As `-fsycl-targets` names them. One of NVIDIA's containers may serve several.
+    pub fn targets(&self) -> Vec<String> {
+        if let Some(Value::Bits { bytes, .. }) = self.properties.get(set::REQUIREMENTS, "compile_target") {
+            return vec![bytes.to_str_lossy().into_owned()];
+        }
+        let architectures =
+            device_code::architectures(&device_code::decompress(&self.code).unwrap_or_default());
+        let Some(target) = Target::from_name(&self.target).filter(|_| !architectures.is_empty()) else {
+            return vec![self.target.clone()];
         };
-        let from_code = || {
-            let code = device_code::decompress(&self.code).ok()?;
-            Some(Target { arch: device_code::architecture(&code), ..Target::from_name(&self.target)? })
-        };
-        stated.or_else(from_code).map_or(self.target.clone(), |target| target.to_string())
+        architectures.iter().map(|arch| Target::new(&target.triple, Some(arch)).to_string()).collect()
     }
 }
 

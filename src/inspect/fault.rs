@@ -21,9 +21,10 @@ impl Fault {
         let Kernel { name, symbol, .. } = kernel;
         let stated =
             kernel.images.iter().map(|&at| (&images[at], images[at].scratch_arguments.get(symbol).copied()));
-        let (first, position) = stated.clone().find_map(|(image, at)| Some((&image.target, at?)))?;
+        let (first, position) =
+            stated.clone().find_map(|(image, at)| Some((image.targets.join(","), at?)))?;
         let faults = stated.filter(|&(_, own)| own != Some(position)).filter_map(|(image, own)| {
-            let other = &image.target;
+            let other = image.targets.join(",");
             if (position, own) == (NO_POSITION, None) {
                 let message = format!(
                     "kernel '{name}' gets no scratch memory on {other}, because it uses none on {first}"

@@ -33,7 +33,7 @@ pub struct Report {
 pub struct Image {
     /// The file, or the archive's member.
     pub origin: String,
-    pub target: String,
+    pub targets: Vec<String>,
     pub format: &'static str,
     /// As stored.
     pub size: usize,
@@ -62,19 +62,19 @@ impl Report {
         let aspects = properties::aspect_names();
         let images = read::read(path)?.into_iter().map(|found| Image::new(found, &aspects));
         let images: Vec<Image> = images.collect::<Result<_>>()?;
-        let mut targets = Vec::new();
+        let mut targets: Vec<String> = Vec::new();
         let mut places: BTreeMap<(String, &str), Vec<usize>> = BTreeMap::new();
         for (position, image) in images.iter().enumerate() {
-            if !targets.contains(&image.target) {
-                targets.push(image.target.clone());
-            }
+            targets.extend(
+                image.targets.iter().filter(|own| !targets.contains(*own)).cloned().collect::<Vec<_>>(),
+            );
             image
                 .kernels
                 .iter()
                 .for_each(|symbol| places.entry((demangle(symbol), symbol)).or_default().push(position));
         }
         let kernel = |((name, symbol), own): ((String, &str), Vec<usize>)| {
-            let lacks_it = |target: &&String| own.iter().all(|&at| images[at].target != **target);
+            let lacks_it = |target: &&String| own.iter().all(|&at| !images[at].targets.contains(target));
             Kernel {
                 name,
                 symbol: symbol.into(),
@@ -96,7 +96,7 @@ impl Report {
 
 impl Image {
     fn new(
-        read::Found { origin, target, image }: read::Found,
+        read::Found { origin, targets, image }: read::Found,
         aspects: &HashMap<u32, String>,
     ) -> Result<Self> {
         let code = device_code::decompress(&image.code)
@@ -107,7 +107,7 @@ impl Image {
         let is_kernel = |symbol: &String| symbol.starts_with("_ZTS") || symbol.contains("__sycl_kernel_");
         Ok(Self {
             origin,
-            target,
+            targets,
             format: device_code::format(&code),
             size: image.code.len(),
             compressed: code != image.code,

@@ -20,7 +20,7 @@ use crate::toolchain::{Home, Toolchain};
 pub struct Found {
     /// The file, or the archive's member.
     pub origin: String,
-    pub target: String,
+    pub targets: Vec<String>,
     pub image: Image,
 }
 
@@ -51,7 +51,7 @@ fn read_object(object: &Object, found: &mut Vec<Found>) -> Result<()> {
     for module in &object.modules {
         let image =
             unlinked(name, module).with_context(|| format!("cannot read the device code in '{name}'"))?;
-        found.push(Found { origin: name.clone(), target: module.target.to_string(), image });
+        found.push(Found { origin: name.clone(), targets: vec![module.target.to_string()], image });
     }
     Ok(())
 }
@@ -69,7 +69,7 @@ fn finished(name: &str, bytes: &[u8]) -> Result<Vec<Found>> {
     let images = images::read(bytes).with_context(|| format!("cannot read '{name}'"))?;
     Ok(images
         .into_iter()
-        .map(|image| Found { origin: name.into(), target: image.full_target(), image })
+        .map(|image| Found { origin: name.into(), targets: image.targets(), image })
         .collect())
 }
 

@@ -51,7 +51,7 @@ impl Report {
     /// The kernel's name, then for each target what `describe` says of its images.
     fn row(&self, kernel: &Kernel, describe: impl Fn(usize, &Image) -> String) -> Vec<String> {
         let entry = |target: &String| {
-            let own = kernel.images.iter().filter(|&&at| self.images[at].target == *target);
+            let own = kernel.images.iter().filter(|&&at| self.images[at].targets.contains(target));
             let own: Vec<String> = own.map(|&at| describe(at, &self.images[at])).collect();
             if own.is_empty() { "MISSING".into() } else { own.join(", ") }
         };
@@ -81,7 +81,7 @@ fn image_row((position, image): (usize, &Image)) -> Vec<String> {
     let requirements = image.requirements.iter().map(|(name, items)| format!("{name}={}", items.join(",")));
     vec![
         position.to_string(),
-        image.target.clone(),
+        image.targets.join(","),
         format!("{}{}", image.format, if image.compressed { ", zstd" } else { "" }),
         HumanBytes(image.size as u64).to_string(),
         image.kernels.len().to_string(),

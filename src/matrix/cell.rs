@@ -216,7 +216,7 @@ impl Run<'_> {
     }
 }
 
-/// Each image's full target, the runtime's name for it, and its size.
+/// Each image's targets, the runtime's name for it, and its size.
 fn collect_images(folder: &Path, found: &mut Vec<(String, String, u64)>) -> Result<()> {
     for entry in fs::read_dir(folder)? {
         let (entry, path) = entry.map(|entry| (entry.metadata(), entry.path()))?;
@@ -229,7 +229,7 @@ fn collect_images(folder: &Path, found: &mut Vec<(String, String, u64)>) -> Resu
             found.extend(
                 images
                     .into_iter()
-                    .map(|image: Image| (image.full_target(), image.target, image.code.len() as u64)),
+                    .map(|image: Image| (image.targets().join("+"), image.target, image.code.len() as u64)),
             );
         }
     }
