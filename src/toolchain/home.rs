@@ -4,6 +4,7 @@
 //! bin/                     this program and its compiler names
 //! store/<name>-<digest>/   one pinned part, complete or absent
 //! dpcpp, llvm, cuda, ...   links to the parts in use
+//! sycl.cmake, compat/, ... what build systems look for
 //! ```
 
 use std::path::{Path, PathBuf};
@@ -50,7 +51,11 @@ impl Home {
         self.0.join("bin")
     }
 
-    pub(super) fn store(&self) -> PathBuf {
+    pub fn cmake_file(&self) -> PathBuf {
+        self.0.join("sycl.cmake")
+    }
+
+    pub fn store(&self) -> PathBuf {
         self.0.join("store")
     }
 
