@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::args::{Argument, Role, response_file};
-use crate::driver::Name;
+use crate::args::{Argument, Name, Role, response_file};
 use crate::toolchain::Toolchain;
 
 /// One that ends in `*` is a prefix.

@@ -13,6 +13,7 @@ mod exec;
 mod files;
 pub mod formats;
 pub mod graph;
+mod inputs;
 mod inspect;
 pub mod llvm;
 mod matrix;
@@ -30,8 +31,8 @@ use std::env;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use args::Name;
 use diag::{Exit, Reporter};
-use driver::Name;
 
 /// Acts as the compiler or as `sycl-offload`, according to the name that it was called by.
 pub fn main() -> ExitCode {

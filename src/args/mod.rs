@@ -1,5 +1,6 @@
 //! The compiler's command line, read just far enough to steer the build.
 
+mod name;
 pub mod response_file;
 mod table;
 
@@ -13,6 +14,8 @@ use anyhow::{Context, Result};
 use crate::diag::WarningFlags;
 use crate::formats::words;
 use crate::target::Family;
+
+pub use name::Name;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Role {

@@ -7,9 +7,8 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::args::{Invocation, response_file};
+use crate::args::{Invocation, Name, response_file};
 use crate::diag::Exit;
-use crate::driver::Name;
 use crate::toolchain::{Home, Installer, Toolchain};
 
 /// Build a SYCL source and run it, after setting up whatever is missing

@@ -7,13 +7,13 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
-use super::inputs::Inputs;
 use super::link::{self, Link};
 use super::{Driver, precompiled, settings};
 use crate::cache::{self, Cache};
 use crate::diag::{Diagnostic, Exit, HandOver, to_stderr};
 use crate::exec::{self, Executor, Workspace};
 use crate::graph::{File, Job};
+use crate::inputs::Inputs;
 use crate::shortcuts::Shortcuts;
 use crate::stock::{LinkRecipe, Question};
 use crate::toolchain;

@@ -8,11 +8,11 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::Build;
-use super::inputs::{Input, Inputs, Module, Object};
 use super::survey::{Survey, UserWord};
 use super::trial::{Copies, Selection, Trial};
 use crate::formats::bitcode;
 use crate::graph::{File, Seed, Side};
+use crate::inputs::{Input, Inputs, Module, Object};
 use crate::plan::compile::Source;
 use crate::plan::device_link::Code;
 use crate::plan::host_link::{self, Line, Word};

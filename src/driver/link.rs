@@ -10,7 +10,6 @@ use anyhow::{Context, Result};
 
 use super::coverage::{self, Compiled};
 use super::host_line::HostLine;
-use super::inputs::Inputs;
 use super::survey::Survey;
 use super::trial::Selection;
 use super::{Build, Driver, agreement, architectures, ptx};
@@ -20,6 +19,7 @@ use crate::formats::depfile::Depfile;
 use crate::formats::properties::set;
 use crate::formats::{fat_object, images, words};
 use crate::graph::{File, Graph, Job, JobId, Side};
+use crate::inputs::Inputs;
 use crate::plan::compile::Source;
 use crate::plan::device_link::{self, Settings};
 use crate::plan::host_link::{self, Word};

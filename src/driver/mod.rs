@@ -6,9 +6,7 @@ mod build;
 mod compile;
 mod coverage;
 mod host_line;
-pub mod inputs;
 mod link;
-mod name;
 mod plain;
 mod precompiled;
 mod ptx;
@@ -25,14 +23,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 
-use crate::args::{Invocation, response_file};
+use crate::args::{Invocation, Name, response_file};
 use crate::diag::{Exit, HandOver, Reporter};
 use crate::exec::Workspace;
 use crate::formats::words;
 use crate::toolchain::{Home, Toolchain};
 
 use build::Build;
-pub use name::Name;
 
 /// What every phase may read.
 struct Driver {

@@ -5,11 +5,11 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::Driver;
-use super::inputs::{Input, Inputs, Object};
 use super::survey::Survey;
 use super::trial;
 use crate::diag::{Diagnostic, Warning, some_of};
 use crate::formats::link_trace;
+use crate::inputs::{Input, Inputs, Object};
 use crate::plan::host_link::TRIAL_FLAGS;
 
 pub fn check_link(driver: &Driver) -> Result<()> {

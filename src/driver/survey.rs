@@ -8,9 +8,9 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::inputs::{Input, Inputs, Object};
 use crate::args::{Invocation, Role, response_file};
 use crate::formats::words;
+use crate::inputs::{Input, Inputs, Object};
 
 /// With these a file on the line may not be linked as it would be without.
 const CHANGES_MEANING: [&str; 4] = ["--start-lib", "-b", "--format", "--format=binary"];

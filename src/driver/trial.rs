@@ -9,9 +9,9 @@ use std::rc::Rc;
 use anyhow::{Result, anyhow, bail};
 
 use super::Build;
-use super::inputs::{Input, Inputs, Object};
 use super::survey::Survey;
 use crate::formats::link_trace::{self, Taken};
+use crate::inputs::{Input, Inputs, Object};
 use crate::plan::device_link;
 use crate::plan::host_link::Line;
 use crate::target::Target;

@@ -6,10 +6,10 @@ use std::path::Path;
 
 use anyhow::{Context as _, Result, bail, ensure};
 
-use crate::driver::inputs::{Input, Inputs, Module, Object};
 use crate::formats::images::{self, Image};
 use crate::formats::properties::{Properties, Value, set};
 use crate::graph::Seed;
+use crate::inputs::{Input, Inputs, Module, Object};
 use crate::llvm::Context;
 use crate::passes::spec_constants::{self, Mode};
 use crate::passes::{requirements, scratch};

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::args::Invocation;
+use super::Invocation;
 use crate::formats::words;
 
 /// `-fsycl-targets=` for build systems, which cannot always tell which commands have `-fsycl`.
@@ -29,7 +29,7 @@ impl Name {
         (is_cxx || is_intel || name.contains("clang")).then_some(Self { is_cxx, is_intel })
     }
 
-    pub(super) fn program(self) -> &'static str {
+    pub fn program(self) -> &'static str {
         if self.is_cxx { "sycl-clang++" } else { "sycl-clang" }
     }
 
