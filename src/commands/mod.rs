@@ -14,6 +14,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
+use bstr::ByteSlice;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::cluster;
@@ -77,7 +78,8 @@ fn completions(shell: clap_complete::Shell) -> Vec<u8> {
         clap::Command::new("sycl-offload").version(env!("CARGO_PKG_VERSION")).subcommands(shown);
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut command, "sycl-offload", &mut script);
-    script
+    // The Bash script spells a name with a hyphen in two ways, and then knows no subcommand's options.
+    script.replace("sycl__subcmd__offload", "sycl__offload")
 }
 
 /// Writes to standard output, and ends quietly if the reader has gone, as `head` does.

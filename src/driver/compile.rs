@@ -81,6 +81,7 @@ impl Build<'_> {
         let recording =
             ["-grecord-command-line", "-grecord-gcc-switches"].iter().any(|flag| invocation.has(flag));
         let (folder, mut prefixes) = (env::current_dir()?, HashMap::new());
+        let inherited = unique_prefix::of_preprocessed_parts(commands);
         // The host's pass goes first, since its flags do not depend on the targets.
         let mut commands = Vec::from_iter(commands);
         commands.sort_by_key(|command| !command.has("-fsycl-is-host"));
@@ -90,10 +91,10 @@ impl Build<'_> {
                     // A pipe is left for the pass to read, and a missing file for it to report.
                     let file = command.source().filter(|path| path.is_file());
                     let text = file.map_or_else(|| stdin.to_vec(), |path| fs::read(path).unwrap_or_default());
-                    words::joined(
-                        unique_prefix::FLAG,
-                        unique_prefix::derive(command, &text, &folder, &PrefixMaps::of(invocation)),
-                    )
+                    let derive =
+                        || unique_prefix::derive(command, &text, &folder, &PrefixMaps::of(invocation));
+                    let inherited = command.source().and_then(|part| inherited.get(part)).cloned();
+                    words::joined(unique_prefix::FLAG, inherited.unwrap_or_else(derive))
                 });
                 let flags = command.args.iter_mut().filter(|arg| words::starts(arg, unique_prefix::FLAG));
                 flags.for_each(|flag| flag.clone_from(ours));

@@ -3,6 +3,7 @@
 //! Stock draws it at random. Ours is a digest of what makes a translation unit what it is: its
 //! text, its place and its flags.
 
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -12,8 +13,10 @@ use bstr::ByteSlice;
 use crate::args::Invocation;
 use crate::formats::words;
 use crate::stock::Command;
+use crate::sys;
 
 pub const FLAG: &str = "-fsycl-unique-prefix=";
+const DIGITS: usize = 16;
 
 /// These say where results go or how they are shown. A `-E` run must get the prefix of its `-c`.
 const IGNORED_PAIRS: [&str; 11] = [
@@ -78,7 +81,29 @@ pub fn derive(pass: &Command, text: &[u8], folder: &Path, maps: &PrefixMaps) -> 
             add(arg.as_bytes());
         }
     }
-    format!("uid{}", &digest.finalize().to_hex()[..16])
+    format!("uid{}", &digest.finalize().to_hex()[..DIGITS])
+}
+
+/// The prefix for each part that is taken out of a preprocessed bundle, as distcc compiles them.
+/// The host's part names its variables by the prefix of the `-E` run, so the device must use that.
+pub fn of_preprocessed_parts(commands: &[Command]) -> HashMap<PathBuf, String> {
+    let mut prefixes = HashMap::new();
+    for unbundler in commands.iter().filter(|command| command.has("-unbundle") && command.has("-type=ii")) {
+        let text = unbundler.joined_value("-input=").and_then(|bundle| sys::map(Path::new(bundle)).ok());
+        let Some(prefix) = text.and_then(|text| written_in(&text)) else { continue };
+        let parts = unbundler.args.iter().filter_map(|arg| words::after(arg, "-output="));
+        prefixes.extend(parts.map(|part| (part.into(), prefix.clone())));
+    }
+    prefixes
+}
+
+/// The footer, which comes last, has names such as `"uid0123456789abcdef____ZL4size"`.
+fn written_in(text: &[u8]) -> Option<String> {
+    text.rfind_iter("\"uid").find_map(|at| {
+        let (digits, rest) = text[at + 4..].split_at_checked(DIGITS)?;
+        (digits.iter().all(u8::is_ascii_hexdigit) && rest.starts_with(b"___"))
+            .then(|| format!("uid{}", digits.as_bstr()))
+    })
 }
 
 #[cfg(test)]
@@ -105,6 +130,13 @@ mod tests {
             prefix("-target-feature +avx2 a.cpp", "", "/x"),
         ];
         assert_eq!(prefixes.iter().collect::<std::collections::HashSet<_>>().len(), prefixes.len());
+    }
+
+    #[test]
+    fn a_footer_gives_its_prefix() {
+        let text = br#"puts("uid"); return "uid0123456789abcdef____ZL4size"; "uid0123456789abcdeg___" "uid"#;
+        assert_eq!(written_in(text).unwrap(), "uid0123456789abcdef");
+        assert_eq!(written_in(b"\"uid0123456789abcdef\""), None);
     }
 
     #[test]

@@ -152,7 +152,8 @@ impl Run<'_> {
             joined("-B", folder),
         ];
         args.extend(project.arguments.iter().map(OsString::from));
-        args.extend((!cell.flags.is_empty()).then(|| joined("-DCMAKE_CXX_FLAGS=", &cell.flags)));
+        // Without the space, CMake would take the quotes off flags that start and end with one.
+        args.extend((!cell.flags.is_empty()).then(|| joined("-DCMAKE_CXX_FLAGS= ", &cell.flags)));
         // Unlike Ninja before 1.13, make takes its jobs from ours.
         self.step("configuration", &duct::cmd("cmake", args).env("CMAKE_GENERATOR", "Unix Makefiles"))?;
         self.step("build", &duct::cmd!("cmake", "--build", folder).env_remove("CMAKE_BUILD_PARALLEL_LEVEL"))

@@ -3,6 +3,7 @@
 use std::env;
 use std::ffi::OsStr;
 use std::fs;
+use std::mem::take;
 use std::path::{Path, PathBuf};
 use std::process::Output;
 
@@ -97,7 +98,9 @@ pub fn key_of(
     recorder: Recorder,
     skip: fn(&OsStr) -> bool,
 ) -> Result<(Key, Vec<PathBuf>)> {
-    let (mut key, mut named) = (Key::new(), Vec::new());
+    let (mut key, mut named, mut job) = (Key::new(), Vec::new(), job.clone());
+    // It follows from the program's name, and the driver has already placed every side file by it.
+    job.remove_pair("-dumpdir");
     let program = which::which(&job.program)?;
     if program != env::current_exe()? {
         key.add_tool(&program);
@@ -144,7 +147,7 @@ pub fn key_of(
     let records_folder = texts.iter().any(|word| {
         ["-debug-info-kind", "-fcoverage-mapping", "-coverage-"].iter().any(|flag| words::starts(word, flag))
     });
-    let mut derived = None;
+    let (mut derived, mut flag) = (None, "");
     for piece in job.args.iter().flat_map(|arg| &arg.0) {
         match piece {
             Piece::Text(word) if skip(word) || word == "-Wno-unknown-cuda-version" => {}
@@ -152,9 +155,12 @@ pub fn key_of(
                 if word.as_encoded_bytes().contains_str("-compilation-dir=") && !records_folder => {}
             // It follows from the source and the flags, which explain a miss better.
             Piece::Text(word) if words::starts(word, "-fsycl-unique-prefix=") => derived = Some(word),
-            Piece::Text(word) => {
-                key.add(format!("the argument '{}'", word.display()), word.as_encoded_bytes())
-            }
+            // A message should name a macro as the user wrote it, in one word.
+            Piece::Text(word) if word == "-D" => flag = "-D",
+            Piece::Text(word) => key.add(
+                format!("the argument '{}{}'", take(&mut flag), word.display()),
+                word.as_encoded_bytes(),
+            ),
             Piece::Input(file) | Piece::Output(file) => key.add(format!("its file '{}'", file.name), ""),
             Piece::WorkFolder => key.add("its folder", ""),
         }

@@ -19,6 +19,7 @@ use super::{Pch, Shortcuts, Watched, cached};
 use crate::cache::Digest;
 use crate::files;
 use crate::formats::depfile::Depfile;
+use crate::formats::words;
 use crate::graph::{Job, Step};
 use crate::plan::pass;
 
@@ -65,6 +66,10 @@ impl Shortcuts<'_> {
         let (job, search) = (&watched.job, Search::of(&watched.job));
         ensure!(recorder.cache.settings.limit >= SMALLEST_CACHE, "the cache is too small");
         ensure!(!job.has("-imacros") && !job.has("-debug-info-macro"), "it has -imacros or -fdebug-macro");
+        // Debug information would lack the `using` declarations of the prefix. Only the eager form
+        // may change an object, and no form may change an image.
+        let may_differ = self.options.pch == Pch::Eager && job.step == Step::HostPass;
+        ensure!(may_differ || !describes_declarations(job), "it writes full debug information");
         let start = match job.step {
             Step::DevicePass => Prefix::default(),
             _ => {
@@ -87,6 +92,11 @@ impl Shortcuts<'_> {
         }
         Err(doubt)
     }
+}
+
+fn describes_declarations(pass: &Job) -> bool {
+    pass.texts()
+        .any(|word| words::after(word, "-debug-info-kind=").is_some_and(|kind| !words::starts(kind, "line-")))
 }
 
 impl<'a> Attempt<'a> {
