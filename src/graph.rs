@@ -123,8 +123,8 @@ pub enum Step {
     Unbundle,
     DevicePass,
     HostPass,
-    ScratchCheck,
-    SourceRename,
+    Examine,
+    Normalise,
     Bundle,
     Archive,
     TrialLink,
@@ -142,12 +142,9 @@ impl Step {
             Self::PostLink => 1000,
             Self::TrialLink | Self::HostLink => 150,
             Self::BackEnd => 80,
-            Self::Unbundle
-            | Self::ScratchCheck
-            | Self::SourceRename
-            | Self::Bundle
-            | Self::Archive
-            | Self::Wrap => 25,
+            Self::Unbundle | Self::Examine | Self::Normalise | Self::Bundle | Self::Archive | Self::Wrap => {
+                25
+            }
         }
     }
 
@@ -162,8 +159,8 @@ impl fmt::Display for Step {
             Self::Unbundle => "unbundling",
             Self::DevicePass => "device pass",
             Self::HostPass => "host pass",
-            Self::ScratchCheck => "scratch check",
-            Self::SourceRename => "path mapping",
+            Self::Examine => "device code check",
+            Self::Normalise => "normalising",
             Self::Bundle => "bundling",
             Self::Archive => "archive copy",
             Self::TrialLink => "trial link",

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use crate::post_link::pass_output;
 use crate::post_link::protocol::Library;
 use crate::{exec, post_link};
 
@@ -13,12 +14,12 @@ pub enum Job {
     /// Turn one target's objects into images, as a request file says
     #[command(hide = true)]
     PostLink { request: PathBuf },
-    /// Print whether a scratch kernel in a device pass's output has lost an argument
+    /// Print what a device pass's output still needs
     #[command(hide = true)]
-    ScratchCheck { libllvm: OsString, major: u32, bitcode: PathBuf },
-    /// Copy a device pass's output, with another path for its source
+    Examine { libllvm: OsString, major: u32, bitcode: PathBuf },
+    /// Make a reproducible copy of a device pass's output, perhaps with another path for its source
     #[command(hide = true)]
-    RenameSource { libllvm: OsString, major: u32, bitcode: PathBuf, output: PathBuf, source: PathBuf },
+    Normalise { libllvm: OsString, major: u32, bitcode: PathBuf, output: PathBuf, source: Option<PathBuf> },
     /// Clean up after a driver that was killed
     #[command(hide = true)]
     Reap { folder: PathBuf },
@@ -28,12 +29,15 @@ impl Job {
     pub fn run(self) -> Result<()> {
         match self {
             Self::PostLink { request } => post_link::main(&request),
-            Self::ScratchCheck { libllvm, major, bitcode } => {
-                post_link::scratch_check(&Library { path: libllvm, major }, &bitcode)
+            Self::Examine { libllvm, major, bitcode } => {
+                pass_output::examine(&Library { path: libllvm, major }, &bitcode)
             }
-            Self::RenameSource { libllvm, major, bitcode, output, source } => {
-                post_link::rename_source(&Library { path: libllvm, major }, &bitcode, &output, &source)
-            }
+            Self::Normalise { libllvm, major, bitcode, output, source } => pass_output::normalise(
+                &Library { path: libllvm, major },
+                &bitcode,
+                &output,
+                source.as_deref(),
+            ),
             Self::Reap { folder } => {
                 exec::reap(folder);
                 Ok(())

@@ -14,10 +14,10 @@ use super::{Build, precompiled};
 use crate::diag::{Diagnostic, Warning, demangle};
 use crate::formats::depfile::Depfile;
 use crate::formats::{integration_header, words};
-use crate::graph::{Job, JobId};
+use crate::graph::{Job, JobId, Side};
 use crate::plan::compile::Source;
 use crate::plan::{self, pass};
-use crate::post_link::protocol::Library;
+use crate::post_link::protocol::{Findings, Library};
 use crate::stock::Command;
 
 impl Build<'_> {
@@ -126,14 +126,14 @@ impl Build<'_> {
         for job in sources.iter().flat_map(|source| &source.passes) {
             let graph = &mut self.executor.graph;
             graph.add(job.clone())?;
-            if let Some(check) = pass::scratch_check(job, &driver.ourselves, &libllvm) {
+            if let Some(check) = pass::examining(job, &driver.ourselves, &libllvm) {
                 checks.insert(graph.add(check)?, job.clone());
             }
             if driver.invocation.temps_folder().is_some() {
                 graph.add_all(pass::temporaries(job))?;
             }
         }
-        let work = self.workspace.path();
+        let (work, mut located) = (self.workspace.path(), Vec::new());
         self.executor.run(|graph, id, output| {
             for header in graph.jobs()[id].writes().filter(|file| file.name.ends_with(".header.h")) {
                 let text = fs::read(header.path_in(work)).unwrap_or_default();
@@ -141,7 +141,11 @@ impl Build<'_> {
                     .map_or(Ok(()), |text| fs::write(header.path_in(work), text))?;
             }
             let Some(first) = checks.get(&id) else { return Ok(()) };
-            if std::mem::take(&mut output.stdout).trim() == b"true" {
+            let findings: Findings = serde_json::from_slice(&std::mem::take(&mut output.stdout))?;
+            if findings.has_locations {
+                located.push((first.source, first.side.clone()));
+            }
+            if findings.scratch_kernel_lost_argument {
                 let second = pass::keeping_arguments(first);
                 if let (Some(source), Some(old), Some(new)) =
                     (first.source, pass::output(first), pass::output(&second))
@@ -152,21 +156,29 @@ impl Build<'_> {
             }
             Ok(())
         })?;
-        self.map_source_paths(sources, &libllvm)
+        self.normalise(sources, &located, &libllvm)
     }
 
     /// The front end writes the source's path into the device code, and does not apply
-    /// `-ffile-prefix-map` to it.
-    fn map_source_paths(&mut self, sources: &mut [Source], libllvm: &Library) -> Result<()> {
+    /// `-ffile-prefix-map` to it. `located` is the code that also has offsets into the source.
+    fn normalise(
+        &mut self,
+        sources: &mut [Source],
+        located: &[(Option<usize>, Side)],
+        libllvm: &Library,
+    ) -> Result<()> {
         let maps = PrefixMaps::of(&self.driver.invocation);
         for (position, source) in
             sources.iter_mut().enumerate().filter(|(_, source)| source.bundles_bitcode())
         {
-            let Some(mapped) = maps.apply(&source.path) else { continue };
+            let mapped = maps.apply(&source.path);
             for (_, code) in source.device_code.clone() {
-                let (job, renamed) = pass::rename_source(&code, &mapped, &self.driver.ourselves, libllvm);
-                self.executor.graph.add(Job { source: Some(position), ..job })?;
-                source.replace_device_code(&code, &renamed);
+                if mapped.is_some() || located.contains(&(Some(position), code.side.clone())) {
+                    let (job, copy) =
+                        pass::normalising(&code, mapped.as_deref(), &self.driver.ourselves, libllvm);
+                    self.executor.graph.add(Job { source: Some(position), ..job })?;
+                    source.replace_device_code(&code, &copy);
+                }
             }
         }
         self.executor.run(|_, _, _| Ok(()))

@@ -155,6 +155,8 @@ api! {
     LLVMDisposeValueMetadataEntries(Ref);
     LLVMGlobalSetMetadata(Ref, c_uint, Ref);
     LLVMGlobalEraseMetadata(Ref, c_uint);
+    LLVMGetMetadata(Ref, c_uint) -> Ref;
+    LLVMSetMetadata(Ref, c_uint, Ref);
     LLVMMetadataAsValue(Ref, Ref) -> Ref;
     LLVMValueAsMetadata(Ref) -> Ref;
     LLVMMDStringInContext2(Ref, Text, usize) -> Ref;

@@ -61,6 +61,17 @@ impl<'c> Value<'c> {
         llvm!(LLVMGlobalEraseMetadata(self.owner(), self.kind_id(name)));
     }
 
+    /// Whether an instruction has metadata of this name.
+    pub fn has_annotation(self, name: &str) -> bool {
+        assert!(self.is_instruction());
+        !llvm!(LLVMGetMetadata(self.raw, self.kind_id(name))).is_null()
+    }
+
+    pub fn remove_annotation(self, name: &str) {
+        assert!(self.is_instruction());
+        llvm!(LLVMSetMetadata(self.raw, self.kind_id(name), std::ptr::null_mut()));
+    }
+
     fn is_node(self) -> bool {
         !llvm!(LLVMIsAMDNode(self.raw)).is_null()
     }

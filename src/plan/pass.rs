@@ -41,21 +41,20 @@ fn repeat(pass: &Job, mark: &str) -> Job {
     job
 }
 
-/// Asks whether a scratch kernel lost an argument in this pass, if the pass removes any.
-pub fn scratch_check(pass: &Job, ourselves: &Path, libllvm: &Library) -> Option<Job> {
-    pass.position(DEAD_ARGUMENTS).and(pass.position("-emit-llvm-bc"))?;
-    let code = output(pass)?;
+/// Asks what this pass's bitcode still needs, if it writes any.
+pub fn examining(pass: &Job, ourselves: &Path, libllvm: &Library) -> Option<Job> {
+    let code = output(pass).filter(|_| pass.step == Step::DevicePass && pass.has("-emit-llvm-bc"))?;
     Some(Job {
         source: pass.source,
-        ..own_job("scratch-check", code, Step::ScratchCheck, ourselves, libllvm, [Arg::input(code)])
+        ..own_job("examine", code, Step::Examine, ourselves, libllvm, [Arg::input(code)])
     })
 }
 
-/// Gives device code another path for its source.
-pub fn rename_source(code: &File, path: &Path, ourselves: &Path, libllvm: &Library) -> (Job, File) {
-    let renamed = code.side.file(code.name.replacen('.', ".mapped.", 1));
-    let args = [Arg::input(code), Arg::output(&renamed), Arg::text(path)];
-    (own_job("rename-source", code, Step::SourceRename, ourselves, libllvm, args), renamed)
+/// Makes device code reproducible, and gives it another path for its source if there is one.
+pub fn normalising(code: &File, path: Option<&Path>, ourselves: &Path, libllvm: &Library) -> (Job, File) {
+    let copy = code.side.file(code.name.replacen('.', ".normal.", 1));
+    let args = [Arg::input(code), Arg::output(&copy)].into_iter().chain(path.map(Arg::text));
+    (own_job("normalise", code, Step::Normalise, ourselves, libllvm, args), copy)
 }
 
 fn own_job(
@@ -155,13 +154,10 @@ pub fn listing_macros(shared: &Job, source: &File, text: Vec<u8>, output: &File)
     reading_text(doing(shared, &["-E", "-dD"], output), source, text)
 }
 
-pub fn precompiling(shared: &Job, source: &Path, header: &File, depfile: &File) -> Job {
+pub fn precompiling(shared: &Job, source: &Path, header: &File, depfile: &File, instantiates: bool) -> Job {
     // The cache goes by files' contents, so their dates must not matter to clang either.
-    let mut job = doing(
-        shared,
-        &["-emit-pch", "-fpch-instantiate-templates", "-fno-pch-timestamp", "-MT", "_"],
-        header,
-    );
+    let mut job = doing(shared, &["-emit-pch", "-fno-pch-timestamp", "-MT", "_"], header);
+    job.args.extend(instantiates.then(|| Arg::text("-fpch-instantiate-templates")));
     job.args.extend([Arg::text("-dependency-file"), Arg::output(depfile), Arg::text(source)]);
     job
 }

@@ -11,6 +11,7 @@ mod image;
 mod index;
 mod libraries;
 mod memo;
+pub mod pass_output;
 pub mod protocol;
 mod stock_tool;
 mod summary;
@@ -26,8 +27,7 @@ use anyhow::{Context as _, Result, ensure};
 use crate::cache::Cache;
 use crate::diag::{Diagnostic, to_stderr};
 use crate::formats::words;
-use crate::llvm::{self, Context};
-use crate::passes::scratch;
+use crate::llvm;
 
 use index::{Index, Role};
 use protocol::{Library, REPORT_FILE, Report, Request};
@@ -62,22 +62,6 @@ pub fn run(request: Request, folder: &Path) -> Report {
         report.diagnostics.push(Diagnostic::from(&error));
     }
     report
-}
-
-pub fn scratch_check(libllvm: &Library, bitcode: &Path) -> Result<()> {
-    libllvm.load()?;
-    println!("{}", scratch::lost_an_argument(&Context::default().parse(&fs::read(bitcode)?)?));
-    Ok(())
-}
-
-pub fn rename_source(libllvm: &Library, bitcode: &Path, output: &Path, source: &Path) -> Result<()> {
-    libllvm.load()?;
-    let context = Context::default();
-    let module = context.parse(&fs::read(bitcode)?)?;
-    for function in module.functions().filter(|function| function.attribute(SOURCE_PATH).is_some()) {
-        function.set_attribute(SOURCE_PATH, &source.to_string_lossy());
-    }
-    Ok(fs::write(output, module.bitcode())?)
 }
 
 impl Library {

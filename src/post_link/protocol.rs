@@ -135,3 +135,11 @@ pub struct Kernel {
     pub name: String,
     pub object: String,
 }
+
+/// What one device pass's output still needs.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Findings {
+    /// The pass must run again, and keep every argument.
+    pub scratch_kernel_lost_argument: bool,
+    pub has_locations: bool,
+}

@@ -19,7 +19,7 @@ use super::{Pch, Shortcuts, Watched, cached};
 use crate::cache::Digest;
 use crate::files;
 use crate::formats::depfile::Depfile;
-use crate::formats::words;
+use crate::formats::{integration_header, words};
 use crate::graph::{Job, Step};
 use crate::plan::pass;
 
@@ -53,6 +53,9 @@ struct Attempt<'a> {
     prefix: Prefix,
     /// The pass without all that is particular to its source.
     shared: Job,
+    /// Whether the header holds instantiated templates. That is faster, but a host pass then writes
+    /// its functions in another order.
+    instantiates: bool,
     name: String,
 }
 
@@ -76,6 +79,11 @@ impl Shortcuts<'_> {
                 let header = fs::read(
                     self.path_of(pass::integration_header(job).context("it has no integration header")?),
                 )?;
+                // They would then be constructed after the prefix's own variables, and not before.
+                ensure!(
+                    !integration_header::has_constructors(&header),
+                    "its integration header registers device globals or kernels"
+                );
                 Prefix::after_integration_header(&header)
                     .context("its integration header includes more headers")?
             }
@@ -103,10 +111,12 @@ impl<'a> Attempt<'a> {
     fn new(shortcuts: &'a Shortcuts, recorder: Recorder<'a>, job: &Job, prefix: Prefix) -> Result<Self> {
         let shared = pass::shared_by_sources(job);
         let (mut key, _) = cached::key_of(&shared, shortcuts.workspace.path(), recorder, |_| false)?;
+        let instantiates = job.step == Step::DevicePass || shortcuts.options.pch == Pch::Eager;
+        key.add_value("the instantiation", &instantiates);
         key.add("the prefix", prefix.text());
         // The header records where its source is.
         key.add("the cache", recorder.cache.settings.folder.as_encoded_bytes());
-        Ok(Self { shortcuts, recorder, prefix, shared, name: key.name() })
+        Ok(Self { shortcuts, recorder, prefix, shared, instantiates, name: key.name() })
     }
 
     fn file(&self, ending: &str) -> String {
@@ -191,7 +201,13 @@ impl<'a> Attempt<'a> {
         }
         let (source, header) = (self.write_source()?, shortcuts.scratch_file(&self.shared, "pch"));
         let depfile = shortcuts.scratch_file(&self.shared, "d");
-        let output = shortcuts.spawn(&pass::precompiling(&self.shared, &source, &header, &depfile))?;
+        let output = shortcuts.spawn(&pass::precompiling(
+            &self.shared,
+            &source,
+            &header,
+            &depfile,
+            self.instantiates,
+        ))?;
         ensure!(output.status.code().is_some(), "making it was cut short");
         // A pass that uses it could not repeat a warning.
         if !output.status.success() || !output.stderr.is_empty() {
