@@ -73,6 +73,7 @@ api! {
     LLVMGetTypeKind(Ref) -> c_int;
     LLVMGetTypeContext(Ref) -> Ref;
     LLVMPrintTypeToString(Ref) -> *mut c_char;
+    LLVMVoidTypeInContext(Ref) -> Ref;
     LLVMIntTypeInContext(Ref, c_uint) -> Ref;
     LLVMGetIntTypeWidth(Ref) -> c_uint;
     LLVMPointerTypeInContext(Ref, c_uint) -> Ref;

@@ -33,6 +33,10 @@ impl Context {
         Type::new(llvm!(LLVMIntTypeInContext(self.raw, bits)))
     }
 
+    pub fn void(&self) -> Type<'_> {
+        Type::new(llvm!(LLVMVoidTypeInContext(self.raw)))
+    }
+
     pub fn pointer(&self, address_space: u32) -> Type<'_> {
         Type::new(llvm!(LLVMPointerTypeInContext(self.raw, address_space)))
     }

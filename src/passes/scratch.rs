@@ -89,6 +89,24 @@ pub fn apply(module: &Module) {
     }
 }
 
+/// For NVIDIA, after [`apply`]. Every work-item stores the same address, but the race checker objects
+/// to a callee's load. A kernel's own load is forwarded from the store, which a barrier would prevent.
+pub fn add_barriers(module: &Module) {
+    let Some(pointer) = module.variable(PLACEHOLDER) else { return };
+    let (stores, loads): (Vec<Value>, Vec<Value>) =
+        pointer.users().into_iter().partition(|user| is_publication(*user));
+    if loads.iter().filter_map(|load| load.parent()).all(Value::is_kernel) {
+        return;
+    }
+    let barrier = module.declare("llvm.nvvm.barrier0", module.context.void().from_parameters(&[]));
+    for store in stores {
+        let builder = Builder::before(store);
+        builder.store(store.operand(0).expect("a store has a value"), pointer);
+        builder.call(barrier, &[]);
+        store.erase();
+    }
+}
+
 /// The variable through which a kernel's callees find the memory.
 fn pointer_variable<'c>(module: &Module<'c>) -> Value<'c> {
     let address = module.context.pointer(WORK_GROUP_MEMORY);

@@ -11,6 +11,7 @@ use super::index::Index;
 use super::summary::{Binding, Kind, Summary, unreadable};
 use crate::llvm::{Context, Linkage, Module};
 use crate::passes::{device_globals, joint_matrix, scratch};
+use crate::target::Family;
 
 impl PostLink {
     pub(super) fn gather<'c>(&self, context: &'c Context, index: &Index, unit: &Unit) -> Result<Module<'c>> {
@@ -27,6 +28,9 @@ impl PostLink {
                 .with_context(|| format!("cannot link the device code of '{}' to '{base}'", summary.name))?;
         }
         scratch::apply(&module);
+        if self.request.target.family() == Some(Family::Nvptx) {
+            scratch::add_barriers(&module);
+        }
         if self.request.target.is_spir() {
             joint_matrix::unwrap_matrices(&module);
         }
