@@ -31,6 +31,15 @@ fn line(directive: &Directive) -> Vec<u8> {
     [b"#", &directive.name[..], b" ", &directive.rest, b"\n"].concat()
 }
 
+/// `CL/sycl.hpp` warns and then includes `sycl/sycl.hpp`. Only the pass itself can give that warning.
+fn forwarded_by(header: &Path) -> Option<Directive> {
+    let directives = directives::leading(&fs::read(header).ok()?);
+    let first = directives
+        .into_iter()
+        .find(|found| found.is_include() || found.name == "define" || found.name == "undef");
+    first.filter(|first| first.rest == "<sycl/sycl.hpp>")
+}
+
 impl Prefix {
     /// The host pass begins with the integration header, whose macros steer the SYCL headers.
     pub fn after_integration_header(header: &[u8]) -> Option<Self> {
@@ -43,13 +52,19 @@ impl Prefix {
 
     /// The directives that lead to SYCL, through every header that has only directives before it.
     pub fn exact(mut self, search: &Search) -> Option<Self> {
-        for root in search.roots() {
-            if let Some(prefix) = self.clone().descend(search, &root, Origin::User) {
+        for (name, origin, header) in search.forced_headers() {
+            if origin != Origin::Standard
+                && let Some(prefix) = self.clone().descend(search, &header, origin)
+            {
                 return Some(prefix);
+            } else if origin == Origin::Quoted || name.is_absolute() {
+                self.include_whole(&header)?;
+            } else {
+                // By its path it would be no system header, and `#include_next` would start anew.
+                self.before.extend([b"#include <", name.as_os_str().as_encoded_bytes(), b">\n"].concat());
             }
-            self.include_whole(&root)?;
         }
-        None
+        self.descend(search, &search.source, Origin::User)
     }
 
     /// SYCL alone, as if it came first.
@@ -58,10 +73,9 @@ impl Prefix {
             if directive.name == "define" || directive.name == "undef" {
                 self.unseen_macros.push(directive.subject().into());
             }
-            self.include = line(directive);
             includes_sycl(directive)
         });
-        reaches_sycl.then_some(self)
+        reaches_sycl.then(|| Self { include: b"#include <sycl/sycl.hpp>\n".into(), ..self })
     }
 
     pub fn text(&self) -> Vec<u8> {
@@ -102,8 +116,9 @@ impl Prefix {
         for directive in &directives {
             match directive.name.as_slice() {
                 b"include" if includes_sycl(directive) => {
-                    let (origin, _) = search.resolve(&directive.header()?, file)?;
-                    return (origin >= Origin::User).then(|| Self { include: line(directive), ..self });
+                    let (origin, header) = search.resolve(&directive.header()?, file)?;
+                    let include = line(&forwarded_by(&header).unwrap_or_else(|| directive.clone()));
+                    return (origin >= Origin::User).then_some(Self { include, ..self });
                 }
                 b"include" => {
                     let Some((found, header)) = search.resolve(&directive.header()?, file) else {

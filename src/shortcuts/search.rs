@@ -69,12 +69,20 @@ impl Search {
         allowed.map(|(origin, folder)| (origin, folder.join(&name.path))).find(|(_, path)| path.is_file())
     }
 
+    /// Each name in `forced` that is found, and where.
+    pub fn forced_headers(&self) -> impl Iterator<Item = (&Path, Origin, PathBuf)> {
+        self.forced.iter().filter_map(|name| {
+            let (origin, path) =
+                self.resolve(&HeaderName { path: name.clone(), is_quoted: true }, Path::new(""))?;
+            Some((&**name, origin, path))
+        })
+    }
+
     /// The files that a pass starts with, in order.
     pub fn roots(&self) -> impl Iterator<Item = PathBuf> {
-        let found = self.forced.iter().filter_map(|path| {
-            self.resolve(&HeaderName { path: path.clone(), is_quoted: true }, Path::new(""))
-        });
-        found.map(|(_, path)| path).chain((self.source != Path::new("-")).then(|| self.source.clone()))
+        self.forced_headers()
+            .map(|(.., path)| path)
+            .chain((self.source != Path::new("-")).then(|| self.source.clone()))
     }
 
     /// A guess at what the user's own files do before `stop`, without regard to conditions: calls
