@@ -29,18 +29,16 @@ impl Fault {
                 let message = format!(
                     "kernel '{name}' gets no scratch memory on {other}, because it uses none on {first}"
                 );
-                return Some((uses_scratch(image, symbol)?, message));
+                return uses_scratch(image, symbol).map(|certain| (certain, message));
             }
             let [one, another] = [Some(position), own].map(|at| match at {
                 None | Some(NO_POSITION) => "none".into(),
                 Some(at) => format!("argument {at}"),
             });
-            Some((
-                true,
-                format!(
-                    "the scratch memory of kernel '{name}' is {one} for {first}, and {another} for {other}"
-                ),
-            ))
+            let message = format!(
+                "the scratch memory of kernel '{name}' is {one} for {first}, and {another} for {other}"
+            );
+            Some((true, message))
         });
         let (certain, message) = faults.max_by_key(|(certain, _)| *certain)?;
         Some(Self { kernel: name.clone(), certain, message })
