@@ -257,6 +257,7 @@ impl<'a> Executor<'a> {
             && output.status.code() == Some(1)
             && !output.stderr.is_empty();
         (!speaks_for_itself).then(|| {
+            let job = if job.source.is_some() { job.title() } else { job.to_string() };
             Diagnostic::error(format!("the {job} failed: '{tool}' ended with {ending}"))
                 .note("use -v to see the command")
         })

@@ -125,8 +125,9 @@ impl<'c> Module<'c> {
             c_string(name).as_ptr(),
             address_space
         ));
-        llvm!(LLVMSetInitializer(raw, initializer.raw));
-        Value::new(raw)
+        let variable = Value::new(raw);
+        variable.set_initializer(initializer);
+        variable
     }
 
     pub fn link(&mut self, other: Module<'c>) -> Result<()> {

@@ -277,6 +277,11 @@ impl<'c> Value<'c> {
         self.is_variable().then(|| Self::nullable(llvm!(LLVMGetInitializer(self.raw))))?
     }
 
+    pub fn set_initializer(self, value: Self) {
+        assert!(self.is_variable());
+        llvm!(LLVMSetInitializer(self.raw, value.raw));
+    }
+
     pub fn set_section(self, section: &str) {
         assert!(self.is_variable());
         llvm!(LLVMSetSection(self.raw, c_string(section).as_ptr()));

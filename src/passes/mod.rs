@@ -9,6 +9,7 @@ pub mod requirements;
 pub mod scratch;
 pub mod spec_constants;
 pub mod virtual_functions;
+pub mod vtables;
 
 use std::collections::HashSet;
 

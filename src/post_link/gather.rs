@@ -10,7 +10,7 @@ use super::groups::Unit;
 use super::index::Index;
 use super::summary::{Binding, Kind, Summary, unreadable};
 use crate::llvm::{Context, Linkage, Module};
-use crate::passes::{device_globals, joint_matrix, scratch};
+use crate::passes::{device_globals, joint_matrix, scratch, vtables};
 use crate::target::Family;
 
 impl PostLink {
@@ -27,6 +27,7 @@ impl PostLink {
             linked
                 .with_context(|| format!("cannot link the device code of '{}' to '{base}'", summary.name))?;
         }
+        vtables::define_missing(&module);
         scratch::apply(&module);
         if self.request.target.family() == Some(Family::Nvptx) {
             scratch::add_barriers(&module);

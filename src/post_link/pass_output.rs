@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 
 use super::SOURCE_PATH;
 use super::protocol::{Findings, Library};
@@ -21,11 +21,15 @@ fn located<'c>(module: &Module<'c>) -> impl Iterator<Item = Value<'c>> + use<'c>
         .filter(|instruction| instruction.has_annotation(LOCATION))
 }
 
+fn read<'c>(context: &'c Context, bitcode: &Path) -> Result<Module<'c>> {
+    context.parse(&fs::read(bitcode)?).context("the front end wrote code that LLVM cannot read")
+}
+
 /// Prints its [`Findings`].
 pub fn examine(libllvm: &Library, bitcode: &Path) -> Result<()> {
     libllvm.load()?;
     let context = Context::default();
-    let module = context.parse(&fs::read(bitcode)?)?;
+    let module = read(&context, bitcode)?;
     let findings = Findings {
         scratch_kernel_lost_argument: scratch::lost_an_argument(&module),
         has_locations: located(&module).next().is_some(),
@@ -38,7 +42,7 @@ pub fn examine(libllvm: &Library, bitcode: &Path) -> Result<()> {
 pub fn normalise(libllvm: &Library, bitcode: &Path, output: &Path, source: Option<&Path>) -> Result<()> {
     libllvm.load()?;
     let context = Context::default();
-    let module = context.parse(&fs::read(bitcode)?)?;
+    let module = read(&context, bitcode)?;
     located(&module).for_each(|instruction| instruction.remove_annotation(LOCATION));
     if let Some(source) = source {
         for function in module.functions().filter(|function| function.attribute(SOURCE_PATH).is_some()) {

@@ -14,7 +14,7 @@ use crate::diag::Diagnostic;
 use crate::llvm::{Context, Linkage, Module, TypeKind, Value};
 use crate::passes::device_globals::{self, Info};
 use crate::passes::properties::REFERENCED_INDIRECTLY;
-use crate::passes::{cleanup, identifier, is_reserved, libdevice, requirements, virtual_functions};
+use crate::passes::{cleanup, identifier, is_reserved, libdevice, requirements, virtual_functions, vtables};
 use crate::target::Family;
 
 const SANITIZER_TABLES: [&str; 3] = ["__AsanKernelMetadata", "__MsanKernelMetadata", "__TsanKernelMetadata"];
@@ -64,6 +64,8 @@ pub struct Symbol {
     pub calls_through: Vec<String>,
     /// Its signature, if it may be called through a pointer that came from elsewhere.
     pub called_through: Option<String>,
+    /// A vtable that matters only to a virtual call.
+    pub is_only_for_calls: bool,
     /// For a possible entry point: equal where two may share an image.
     pub requirements: String,
     /// ESIMD or `invoke_simd`, which only stock's post-link lowers.
@@ -217,6 +219,7 @@ impl Symbol {
                 .attribute(REFERENCED_INDIRECTLY)
                 .and(global.pointee())
                 .map(|ty| ty.to_string()),
+            is_only_for_calls: vtables::is_only_for_calls(global),
             requirements: if may_be_entry_point { requirements::key(global) } else { String::new() },
             needs_stock,
             fingerprint: walk.digest.finish(),

@@ -9,20 +9,23 @@ use super::index::{Id, Index, Reach, Role};
 use super::summary::{Binding, Kind};
 use super::{PostLink, groups, libraries};
 use crate::diag::{Diagnostic, Warning, demangle};
-use crate::passes::{identifier, is_reserved, scratch, spec_constants};
+use crate::passes::{identifier, is_reserved, scratch, spec_constants, vtables};
 use crate::target::Family;
 
 const FROM_CUDA: [&str; 6] =
     ["__assertfail", "vprintf", "malloc", "free", "__nvvm_reflect", "__nvvm_reflect_ocl"];
 
-/// OpenCL C's built-in functions, which SYCL code may declare for itself, and the C functions that
-/// Intel's drivers have and the device libraries lack. One that ends in `*` is a prefix.
+/// OpenCL C's built-in functions, which SYCL code may declare for itself, and the C functions behind
+/// clang's builtins that Intel's CPU driver has and the device libraries lack. One that ends in `*`
+/// is a prefix.
 const FROM_OPENCL: &str = "\
     get_work_dim get_global_* get_local_* get_group_id get_num_groups get_enqueued_* get_sub_group_* \
     get_num_sub_groups get_max_sub_group_size barrier mem_fence printf prefetch atom_* atomic_* \
     sub_group_* work_group_* intel_* vload* vstore* native_* half_* convert_* async_work_group_* \
     wait_group_events read_image* write_image* get_image_* \
-    lrint lrintf llrint llrintf lround lroundf llround llroundf nearbyint nearbyintf";
+    lrint lrintf llrint llrintf lround lroundf llround llroundf nearbyint nearbyintf nan nanf \
+    bcmp memchr strcat strchr strcmp strcpy strcspn strlen strncat strncmp strncpy strpbrk strrchr strspn \
+    strstr wcschr wcscmp wcslen wcsncmp wmemchr wmemcmp wmemcpy wmemmove";
 
 impl PostLink {
     /// Everything that the entry points reach, and of that the first mention of each undefined name.
@@ -57,6 +60,9 @@ impl PostLink {
     pub(super) fn settle_undefined_symbols(&mut self, index: &Index) -> Result<Vec<Diagnostic>> {
         let (reach, mut undefined) = self.reached_and_undefined(index);
         undefined.retain(|&id| !self.is_supplied_later(&index[id].name));
+        if reach.ids.iter().all(|&id| index[id].calls_through.is_empty()) {
+            undefined.retain(|&id| !index[id].is_only_for_calls);
+        }
         let request = &self.request;
         if request.links_at_run_time() {
             let exported: HashSet<&String> =
@@ -107,6 +113,9 @@ impl PostLink {
                 "'{}' defines it, but {target} cannot call into a shared library; link that object directly",
                 library.name
             ),
+            None if vtables::is_vtable(&symbol.name) => {
+                "construct the class in a kernel of the file that defines its first virtual function, or define its virtual functions inline".into()
+            }
             None if is_reserved(&symbol.name) => {
                 format!("the device libraries for {target} lack this builtin")
             }
