@@ -1,8 +1,9 @@
 //! Runs each source's passes, and delivers its object and its depfile.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::io::{Cursor, Read};
-use std::os::unix::ffi::OsStrExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
@@ -82,6 +83,8 @@ impl Build<'_> {
             ["-grecord-command-line", "-grecord-gcc-switches"].iter().any(|flag| invocation.has(flag));
         let (folder, mut prefixes) = (env::current_dir()?, HashMap::new());
         let inherited = unique_prefix::of_preprocessed_parts(commands);
+        // The command that stock would record is our question, and not the user's command.
+        let own_line = OsString::from_vec(words::for_shell(&invocation.for_clang())?);
         // The host's pass goes first, since its flags do not depend on the targets.
         let mut commands = Vec::from_iter(commands);
         commands.sort_by_key(|command| !command.has("-fsycl-is-host"));
@@ -99,9 +102,6 @@ impl Build<'_> {
                 let flags = command.args.iter_mut().filter(|arg| words::starts(arg, unique_prefix::FLAG));
                 flags.for_each(|flag| flag.clone_from(ours));
             }
-            // The command that stock would record is our question, and not the user's command.
-            let own_line =
-                std::ffi::OsStr::from_bytes(&words::for_shell(&invocation.for_clang())?).to_owned();
             for at in 1..command.args.len() {
                 if command.args[at - 1] == "-dwarf-debug-flags"
                     || command.args[at - 1] == "-record-command-line"
@@ -134,7 +134,7 @@ impl Build<'_> {
             }
         }
         let (work, mut located) = (self.workspace.path(), Vec::new());
-        self.executor.run(|graph, id, output| {
+        let passes = self.executor.run(|graph, id, output| {
             for header in graph.jobs()[id].writes().filter(|file| file.name.ends_with(".header.h")) {
                 let text = fs::read(header.path_in(work)).unwrap_or_default();
                 integration_header::with_escaped_file_names(&text)
@@ -155,8 +155,8 @@ impl Build<'_> {
                 graph.add(second)?;
             }
             Ok(())
-        })?;
-        self.normalise(sources, &located, &libllvm)
+        });
+        passes.and(self.normalise(sources, &located, &libllvm))
     }
 
     /// The front end writes the source's path into the device code, and does not apply
@@ -168,9 +168,10 @@ impl Build<'_> {
         libllvm: &Library,
     ) -> Result<()> {
         let maps = PrefixMaps::of(&self.driver.invocation);
-        for (position, source) in
-            sources.iter_mut().enumerate().filter(|(_, source)| source.bundles_bitcode())
-        {
+        for (position, source) in sources.iter_mut().enumerate() {
+            if !source.bundles_bitcode() || !self.executor.succeeded(position) {
+                continue;
+            }
             let mapped = maps.apply(&source.path);
             for (_, code) in source.device_code.clone() {
                 if mapped.is_some() || located.contains(&(Some(position), code.side.clone())) {
