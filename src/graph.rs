@@ -172,13 +172,21 @@ impl fmt::Display for Step {
     }
 }
 
+/// The source that a compile job works on.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SourceId {
+    /// Among the command's sources.
+    pub position: usize,
+    /// As the user wrote it.
+    pub path: PathBuf,
+}
+
 /// One process.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Job {
     pub side: Side,
     pub step: Step,
-    /// For a compile job, the position of its source on the command line.
-    pub source: Option<usize>,
+    pub source: Option<SourceId>,
     pub program: PathBuf,
     pub args: Vec<Arg>,
     pub seeds: Vec<(File, Seed)>,
@@ -252,13 +260,9 @@ impl Job {
 
     /// What to call it among the other jobs of its step.
     pub fn title(&self) -> String {
-        let first_file = self.reads().chain(self.writes()).next();
-        match (self.texts().last(), first_file) {
-            (Some(source), _) if self.is_pass() => format!("{self} of '{}'", source.display()),
-            (_, Some(file)) if self.source.is_some() => {
-                format!("{self} of '{}'", file.name.split('.').next().unwrap_or_default())
-            }
-            _ => format!("{self} ({})", self.program.file_name().unwrap_or_default().display()),
+        match &self.source {
+            Some(source) => format!("{self} of '{}'", source.path.display()),
+            None => format!("{self} ({})", self.program.file_name().unwrap_or_default().display()),
         }
     }
 

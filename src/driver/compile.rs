@@ -15,7 +15,7 @@ use super::{Build, precompiled};
 use crate::diag::{Diagnostic, Warning, demangle};
 use crate::formats::depfile::Depfile;
 use crate::formats::{integration_header, words};
-use crate::graph::{Job, JobId, Side};
+use crate::graph::{Job, JobId, Side, SourceId};
 use crate::plan::compile::Source;
 use crate::plan::{self, pass};
 use crate::post_link::protocol::{Findings, Library};
@@ -143,14 +143,14 @@ impl Build<'_> {
             let Some(first) = checks.get(&id) else { return Ok(()) };
             let findings: Findings = serde_json::from_slice(&std::mem::take(&mut output.stdout))?;
             if findings.has_locations {
-                located.push((first.source, first.side.clone()));
+                located.push((first.source.clone(), first.side.clone()));
             }
             if findings.scratch_kernel_lost_argument {
                 let second = pass::keeping_arguments(first);
                 if let (Some(source), Some(old), Some(new)) =
-                    (first.source, pass::output(first), pass::output(&second))
+                    (&first.source, pass::output(first), pass::output(&second))
                 {
-                    sources[source].replace_device_code(old, new);
+                    sources[source.position].replace_device_code(old, new);
                 }
                 graph.add(second)?;
             }
@@ -164,7 +164,7 @@ impl Build<'_> {
     fn normalise(
         &mut self,
         sources: &mut [Source],
-        located: &[(Option<usize>, Side)],
+        located: &[(Option<SourceId>, Side)],
         libllvm: &Library,
     ) -> Result<()> {
         let maps = PrefixMaps::of(&self.driver.invocation);
@@ -172,12 +172,13 @@ impl Build<'_> {
             if !source.bundles_bitcode() || !self.executor.succeeded(position) {
                 continue;
             }
-            let mapped = maps.apply(&source.path);
+            let (id, mapped) =
+                (Some(SourceId { position, path: source.path.clone() }), maps.apply(&source.path));
             for (_, code) in source.device_code.clone() {
-                if mapped.is_some() || located.contains(&(Some(position), code.side.clone())) {
+                if mapped.is_some() || located.contains(&(id.clone(), code.side.clone())) {
                     let (job, copy) =
                         pass::normalising(&code, mapped.as_deref(), &self.driver.ourselves, libllvm);
-                    self.executor.graph.add(Job { source: Some(position), ..job })?;
+                    self.executor.graph.add(Job { source: id.clone(), ..job })?;
                     source.replace_device_code(&code, &copy);
                 }
             }

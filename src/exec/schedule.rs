@@ -194,7 +194,7 @@ impl<'a> Executor<'a> {
 
         for (id, job) in self.graph.jobs().iter().enumerate().skip(self.settled) {
             if !finished.get(&id).is_some_and(|output| output.status.success()) {
-                self.unfinished.extend(job.source);
+                self.unfinished.extend(job.source.as_ref().map(|source| source.position));
             }
         }
         self.settled = self.graph.jobs().len();
@@ -212,7 +212,7 @@ impl<'a> Executor<'a> {
     fn report(&self, finished: &HashMap<JobId, Output>) -> Result<()> {
         let mut jobs: Vec<(JobId, &Job, &Output)> =
             finished.iter().map(|(&id, output)| (id, &self.graph.jobs()[id], output)).collect();
-        jobs.sort_by_key(|&(id, job, _)| (job.source, job.step, &job.side, id));
+        jobs.sort_by_key(|&(id, job, _)| (&job.source, job.step, &job.side, id));
 
         let mut failed = false;
         for group in jobs.chunk_by(|a, b| a.1.source == b.1.source) {
@@ -245,8 +245,9 @@ impl<'a> Executor<'a> {
             Some(signal) => signal_hook::low_level::signal_name(signal).unwrap_or("signal").into(),
             None => format!("exit code {}", output.status.code().unwrap_or(1)),
         };
+        let step = if job.source.is_some() { job.title() } else { job.to_string() };
         if replay::crashed(output) {
-            let crash = Diagnostic::error(format!("the {job} crashed: '{tool}' ended with {ending}"));
+            let crash = Diagnostic::error(format!("the {step} crashed: '{tool}' ended with {ending}"));
             let Some(parent) = &self.options.crash_folder else { return Some(crash) };
             return Some(crash.note(match replay::save(job, self.workspace.path(), parent) {
                 Ok(script) => format!("to replay the crash, run '{}'", script.display()),
@@ -257,8 +258,7 @@ impl<'a> Executor<'a> {
             && output.status.code() == Some(1)
             && !output.stderr.is_empty();
         (!speaks_for_itself).then(|| {
-            let job = if job.source.is_some() { job.title() } else { job.to_string() };
-            Diagnostic::error(format!("the {job} failed: '{tool}' ended with {ending}"))
+            Diagnostic::error(format!("the {step} failed: '{tool}' ended with {ending}"))
                 .note("use -v to see the command")
         })
     }

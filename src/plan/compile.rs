@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::formats::words;
-use crate::graph::{Arg, File, Job, Piece, Seed, Side, Step};
+use crate::graph::{Arg, File, Job, Piece, Seed, Side, SourceId, Step};
 use crate::stock::{Command, Kind};
 use crate::target::Target;
 
@@ -108,7 +108,7 @@ impl Source {
         let preprocesses = command.has("-E") || command.has("-Eonly");
 
         let mut job = Job::new(side.clone(), step, &command.program, Vec::new());
-        job.source = Some(position);
+        job.source = Some(SourceId { position, path: self.path.clone() });
         let (mut previous, mut targets) = (OsStr::new(""), Vec::new());
         for arg in &command.args {
             let (flag, name) = split_flag(arg);

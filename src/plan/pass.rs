@@ -45,7 +45,7 @@ fn repeat(pass: &Job, mark: &str) -> Job {
 pub fn examining(pass: &Job, ourselves: &Path, libllvm: &Library) -> Option<Job> {
     let code = output(pass).filter(|_| pass.step == Step::DevicePass && pass.has("-emit-llvm-bc"))?;
     Some(Job {
-        source: pass.source,
+        source: pass.source.clone(),
         ..own_job("examine", code, Step::Examine, ourselves, libllvm, [Arg::input(code)])
     })
 }
