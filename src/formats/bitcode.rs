@@ -1,4 +1,4 @@
-//! The outermost layer of LLVM bitcode, which can be read without LLVM.
+//! The outer layers of LLVM bitcode, which can be read without LLVM.
 
 use std::ops::Range;
 
@@ -35,37 +35,108 @@ fn word(bytes: &[u8], at: usize) -> Option<usize> {
 
 /// The kind and body of each top-level block of the first module, which is a word that holds the
 /// kind, the length in words, and the body.
-fn blocks(bytes: &[u8]) -> Option<Vec<(u32, &[u8])>> {
-    let (mut blocks, mut rest) = (Vec::new(), bytes.strip_prefix(MAGIC)?);
-    while !rest.is_empty() && !rest.starts_with(MAGIC) {
-        let header = word(rest, 0).filter(|header| header & 3 == 1)?;
-        let length = 4 * word(rest, 4)?;
-        blocks.push((header as u32 >> 2 & 0xFF, &rest.split_off(..8 + length)?[8..]));
+fn blocks(bytes: &[u8]) -> Option<Vec<(u32, Range<usize>)>> {
+    let (mut blocks, mut at) = (Vec::new(), bytes.starts_with(MAGIC).then_some(MAGIC.len())?);
+    while !bytes.get(at..)?.is_empty() && !bytes[at..].starts_with(MAGIC) {
+        let header = word(bytes, at).filter(|header| header & 3 == 1)?;
+        let body = at + 8..at + 8 + 4 * word(bytes, at + 4)?;
+        at = body.end;
+        blocks.push((header as u32 >> 2 & 0xFF, body));
     }
     blocks.iter().any(|&(kind, _)| kind == MODULE_BLOCK).then_some(blocks)
 }
 
+fn block(bytes: &[u8], wanted: u32) -> Option<Range<usize>> {
+    blocks(bytes)?.into_iter().find_map(|(kind, body)| (kind == wanted).then_some(body))
+}
+
 fn module_at(bytes: &[u8], start: usize) -> Result<Module> {
-    let blocks = blocks(&bytes[start..]).context("its device bitcode is truncated or damaged")?;
-    let mut names = blocks.iter().filter(|&&(kind, _)| kind == STRING_TABLE_BLOCK).map(|(_, body)| body);
-    let has_kernels = names.any(|names| names.contains_str("_ZTS") || names.contains_str("__sycl_kernel_"));
-    let length = MAGIC.len() + blocks.iter().map(|(_, body)| 8 + body.len()).sum::<usize>();
-    Ok(Module { range: start..start + length, has_kernels })
+    let bytes = &bytes[start..];
+    let (_, last) = blocks(bytes)
+        .and_then(|mut blocks| blocks.pop())
+        .context("its device bitcode is truncated or damaged")?;
+    let names = &bytes[block(bytes, STRING_TABLE_BLOCK).unwrap_or_default()];
+    let has_kernels = names.contains_str("_ZTS") || names.contains_str("__sycl_kernel_");
+    Ok(Module { range: start..start + last.end, has_kernels })
 }
 
 /// A global symbol from the table that LLVM writes for linkers.
 pub fn any_symbol(bytes: &[u8]) -> Option<&[u8]> {
     const GLOBAL: usize = 1 << 10;
     const LLVM_ONLY: usize = 1 << 11;
-    let blocks = blocks(bytes)?;
     // Each of these blocks is one blob, after a description that is padded to two words.
-    let blob = |wanted| blocks.iter().find(|&&(kind, _)| kind == wanted)?.1.get(8..);
+    let blob = |wanted| bytes[block(bytes, wanted)?].get(8..);
     let (table, names) = (blob(SYMBOL_TABLE_BLOCK)?, blob(STRING_TABLE_BLOCK)?);
     // The header's eighth and ninth words locate the symbols, of six words each.
     let symbols = table.get(word(table, 28)?..)?.chunks_exact(24).take(word(table, 32)?);
     let mut global =
         symbols.filter(|symbol| word(symbol, 20).is_some_and(|flags| flags & (GLOBAL | LLVM_ONLY) == GLOBAL));
     global.find_map(|symbol| names.get(word(symbol, 0)?..)?.get(..word(symbol, 4)?))
+}
+
+/// Replaces text in the symbols' names by other text of the same length.
+pub fn rename(bytes: &mut [u8], from: &str, to: &str) {
+    let Some(names) = block(bytes, STRING_TABLE_BLOCK) else { return };
+    let names = &mut bytes[names];
+    for at in names.find_iter(from).collect::<Vec<_>>() {
+        names[at..at + from.len()].copy_from_slice(to.as_bytes());
+    }
+}
+
+/// Reads fields that start with the lowest bit.
+struct Bits<'a> {
+    bytes: &'a [u8],
+    at: usize,
+}
+
+impl Bits<'_> {
+    fn fixed(&mut self, width: usize) -> Option<usize> {
+        (0..width).try_fold(0, |value, place| {
+            let bit = self.bytes.get(self.at / 8)? >> (self.at % 8) & 1;
+            self.at += 1;
+            Some(value | usize::from(bit) << place)
+        })
+    }
+
+    /// Chunks of this width, whose top bit says that another follows.
+    fn variable(&mut self, width: usize) -> Option<usize> {
+        let mut value = 0;
+        for place in (0..64).step_by(width - 1) {
+            value |= self.fixed(width - 1)? << place;
+            if self.fixed(1)? == 0 {
+                return Some(value);
+            }
+        }
+        None
+    }
+}
+
+/// The layout as it was written. Only nested blocks and plain records come before it.
+pub fn data_layout(bytes: &[u8]) -> Option<String> {
+    const ENTRY_WIDTH: usize = 3;
+    const NESTED_BLOCK: usize = 1;
+    const PLAIN_RECORD: usize = 3;
+    const DATA_LAYOUT: usize = 3;
+    let mut bits = Bits { bytes: &bytes[block(bytes, MODULE_BLOCK)?], at: 0 };
+    loop {
+        match bits.fixed(ENTRY_WIDTH)? {
+            NESTED_BLOCK => {
+                let _kind_and_entry_width = (bits.variable(8)?, bits.variable(4)?);
+                bits.at = bits.at.next_multiple_of(32);
+                let words = bits.fixed(32)?;
+                bits.at += 32 * words;
+            }
+            PLAIN_RECORD => {
+                let (code, length) = (bits.variable(6)?, bits.variable(6)?);
+                let text = (0..length).map(|_| Some(char::from(bits.variable(6)? as u8)));
+                let text = text.collect::<Option<_>>()?;
+                if code == DATA_LAYOUT {
+                    return Some(text);
+                }
+            }
+            _ => return None,
+        }
+    }
 }
 
 #[cfg(test)]
@@ -96,8 +167,22 @@ mod tests {
         assert!(modules(&first[..first.len() - 1]).is_err());
     }
 
+    #[test]
+    fn only_names_are_renamed() {
+        let mut bytes = sample("somebody.anybody");
+        rename(&mut bytes, "body", "time");
+        assert_eq!(bytes, sample("sometime.anytime"));
+    }
+
     proptest! {
         #![proptest_config(crate::seeded())]
+        #[test]
+        fn a_layout_is_no_longer_than_its_block(body in prop::collection::vec(any::<[u8; 4]>(), 0..32)) {
+            let header = [MODULE_BLOCK << 2 | 1, body.len() as u32].map(u32::to_le_bytes);
+            let bytes = [MAGIC, header.as_flattened(), body.as_flattened()].concat();
+            prop_assert!(data_layout(&bytes).unwrap_or_default().chars().count() * 6 <= body.len() * 32);
+        }
+
         #[test]
         fn damage_is_an_error_or_leaves_ranges_that_tile_the_input(
             at in 0..64usize, byte in any::<u8>(), length in 0..=64usize,

@@ -53,6 +53,7 @@ api! {
     LLVMRunPasses(Ref, Text, Ref, Ref) -> Ref;
     LLVMGetErrorMessage(Ref) -> *mut c_char;
     LLVMGetDataLayoutStr(Ref) -> Text;
+    LLVMSetDataLayout(Ref, Text);
     LLVMGetModuleDataLayout(Ref) -> Ref;
     LLVMABISizeOfType(Ref, Ref) -> u64;
     LLVMStoreSizeOfType(Ref, Ref) -> u64;

@@ -15,6 +15,6 @@ mod value;
 
 pub use builder::Builder;
 pub use ffi::load;
-pub use module::{Context, Module};
+pub use module::{Context, Module, NVVM};
 pub use types::{Type, TypeKind};
 pub use value::{Linkage, Opcode, Value};

@@ -7,6 +7,14 @@ use anyhow::{Result, anyhow, ensure};
 
 use super::ffi::{self, Ref, api, c_string, llvm};
 use super::{Type, Value};
+use crate::formats::bitcode;
+
+/// What NVIDIA's intrinsics start with while a module is loaded.
+pub const NVVM: &str = "llvm.NVVM.";
+
+/// A toolchain is a snapshot from before its LLVM's release. Under their true names, libLLVM would
+/// upgrade its GPU intrinsics to ones that its own back end lacks.
+const DISGUISES: [(&str, &str); 2] = [("llvm.nvvm.", NVVM), ("llvm.amdgcn.", "llvm.AMDGCN.")];
 
 pub struct Context {
     pub(super) raw: Ref,
@@ -40,6 +48,8 @@ impl Drop for Context {
 }
 
 fn buffer(bytes: &[u8]) -> Ref {
+    let mut bytes = bytes.to_vec();
+    DISGUISES.iter().for_each(|(name, disguise)| bitcode::rename(&mut bytes, name, disguise));
     llvm!(LLVMCreateMemoryBufferWithMemoryRangeCopy(bytes.as_ptr().cast(), bytes.len(), c"".as_ptr()))
 }
 
@@ -49,16 +59,23 @@ impl Context {
         let (mut raw, mut error) = (null_mut(), null_mut());
         let failed = llvm!(LLVMParseIRInContext(self.raw, buffer(bytes), &mut raw, &mut error)) != 0;
         ensure!(!failed, "{}", ffi::message(error).trim_start_matches("error: ").trim_end());
-        Ok(Module { raw, context: self })
+        Ok(self.as_written(raw, bytes))
     }
 
     /// Reads bitcode without its functions' bodies. Linking it loads those that are needed.
     pub fn parse_lazily(&self, bytes: &[u8]) -> Result<Module<'_>> {
         let mut raw = null_mut();
         match llvm!(LLVMGetBitcodeModuleInContext2(self.raw, buffer(bytes), &mut raw)) {
-            0 => Ok(Module { raw, context: self }),
+            0 => Ok(self.as_written(raw, bytes)),
             _ => Err(self.take_errors()),
         }
+    }
+
+    /// libLLVM upgrades AMD's data layout too.
+    fn as_written(&self, raw: Ref, bytes: &[u8]) -> Module<'_> {
+        let module = Module { raw, context: self };
+        bitcode::data_layout(bytes).inspect(|layout| module.set_data_layout(layout));
+        module
     }
 
     fn take_errors(&self) -> anyhow::Error {
@@ -158,13 +175,18 @@ impl<'c> Module<'c> {
 
     pub fn bitcode(&self) -> Vec<u8> {
         let buffer = llvm!(LLVMWriteBitcodeToMemoryBuffer(self.raw));
-        let bytes = ffi::bytes(llvm!(LLVMGetBufferStart(buffer)), llvm!(LLVMGetBufferSize(buffer)));
+        let mut bytes = ffi::bytes(llvm!(LLVMGetBufferStart(buffer)), llvm!(LLVMGetBufferSize(buffer)));
         llvm!(LLVMDisposeMemoryBuffer(buffer));
+        DISGUISES.iter().for_each(|(name, disguise)| bitcode::rename(&mut bytes, disguise, name));
         bytes
     }
 
     pub fn data_layout(&self) -> String {
         ffi::terminated(llvm!(LLVMGetDataLayoutStr(self.raw)))
+    }
+
+    pub fn set_data_layout(&self, layout: &str) {
+        llvm!(LLVMSetDataLayout(self.raw, c_string(layout).as_ptr()));
     }
 
     fn layout(&self) -> Ref {

@@ -7,7 +7,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{is_reserved, reaching};
-use crate::llvm::{Builder, Linkage, Module, Opcode, Value};
+use crate::llvm::{Builder, Linkage, Module, NVVM, Opcode, Value};
 
 /// On SPIR, a pointer that holds the memory's address. On the GPUs, the memory itself.
 pub const PLACEHOLDER: &str = "__sycl_dynamicLocalMemoryPlaceholder_GV";
@@ -98,7 +98,7 @@ pub fn add_barriers(module: &Module) {
     if loads.iter().filter_map(|load| load.parent()).all(Value::is_kernel) {
         return;
     }
-    let barrier = module.declare("llvm.nvvm.barrier0", module.context.void().from_parameters(&[]));
+    let barrier = module.declare(&format!("{NVVM}barrier0"), module.context.void().from_parameters(&[]));
     for store in stores {
         let builder = Builder::before(store);
         builder.store(store.operand(0).expect("a store has a value"), pointer);
