@@ -1,6 +1,5 @@
 //! The jobs that this program does for its own driver.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -16,10 +15,20 @@ pub enum Job {
     PostLink { request: PathBuf },
     /// Print what a device pass's output still needs
     #[command(hide = true)]
-    Examine { libllvm: OsString, major: u32, bitcode: PathBuf },
+    Examine {
+        #[command(flatten)]
+        libllvm: Library,
+        bitcode: PathBuf,
+    },
     /// Make a reproducible copy of a device pass's output, perhaps with another path for its source
     #[command(hide = true)]
-    Normalise { libllvm: OsString, major: u32, bitcode: PathBuf, output: PathBuf, source: Option<PathBuf> },
+    Normalise {
+        #[command(flatten)]
+        libllvm: Library,
+        bitcode: PathBuf,
+        output: PathBuf,
+        source: Option<PathBuf>,
+    },
     /// Clean up after a driver that was killed
     #[command(hide = true)]
     Reap { folder: PathBuf },
@@ -29,15 +38,10 @@ impl Job {
     pub fn run(self) -> Result<()> {
         match self {
             Self::PostLink { request } => post_link::main(&request),
-            Self::Examine { libllvm, major, bitcode } => {
-                pass_output::examine(&Library { path: libllvm, major }, &bitcode)
+            Self::Examine { libllvm, bitcode } => pass_output::examine(&libllvm, &bitcode),
+            Self::Normalise { libllvm, bitcode, output, source } => {
+                pass_output::normalise(&libllvm, &bitcode, &output, source.as_deref())
             }
-            Self::Normalise { libllvm, major, bitcode, output, source } => pass_output::normalise(
-                &Library { path: libllvm, major },
-                &bitcode,
-                &output,
-                source.as_deref(),
-            ),
             Self::Reap { folder } => {
                 exec::reap(folder);
                 Ok(())

@@ -15,7 +15,7 @@ use crate::exec::{self, Executor, Workspace};
 use crate::graph::{File, Job};
 use crate::inputs::Inputs;
 use crate::shortcuts::Shortcuts;
-use crate::stock::{LinkRecipe, Question};
+use crate::stock::{self, LinkRecipe, Question};
 use crate::toolchain;
 
 pub struct Build<'a> {
@@ -73,6 +73,7 @@ impl Build<'_> {
             answer if answer.output.status.success() => (answer.commands, answer.output.stderr),
             answer => return Err(self.refusal(&answer.output.stderr)),
         };
+        stock::check_architectures(&invocation.target_names().unwrap_or_default(), &commands)?;
         let recipe =
             invocation.links().then(|| LinkRecipe::extract(&mut commands, &question.linker_inputs, work));
         let link =

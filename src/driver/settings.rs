@@ -13,10 +13,6 @@ use crate::graph::Arg;
 use crate::shortcuts::{self, Pch};
 use crate::{cache, toolchain};
 
-/// The `__SYCL_COMPILER_VERSION` of each toolchain whose device code has been compared, with and
-/// without precompiled headers.
-const EXACT_WITH_PCH: [&str; 1] = ["20260112"];
-
 fn variable(name: &str) -> Option<OsString> {
     env::var_os(name).filter(|value| !value.is_empty())
 }
@@ -48,10 +44,7 @@ fn pch(driver: &Driver) -> Result<Pch> {
             format!("invalid value '{}' in {place}; use exact, eager or off", value.display())
         });
     }
-    let version =
-        std::fs::read_to_string(driver.toolchain.root.join("include/sycl/version.hpp")).unwrap_or_default();
-    let is_proven = version.split_whitespace().any(|word| EXACT_WITH_PCH.contains(&word));
-    Ok(if is_proven { Pch::Exact } else { Pch::Off })
+    Ok(if driver.toolchain.is_proven() { Pch::Exact } else { Pch::Off })
 }
 
 pub fn shortcuts(driver: &Driver) -> Result<shortcuts::Options> {

@@ -181,6 +181,13 @@ impl<'c> Module<'c> {
         bytes
     }
 
+    /// As the toolchain would write it.
+    pub fn text(&self) -> String {
+        DISGUISES.iter().fold(self.to_string(), |text, (name, disguise)| {
+            text.replace(&format!("@{disguise}"), &format!("@{name}"))
+        })
+    }
+
     pub fn data_layout(&self) -> String {
         ffi::terminated(llvm!(LLVMGetDataLayoutStr(self.raw)))
     }

@@ -1,7 +1,5 @@
 //! Describes a finished image's kernels and symbols to the runtime.
 
-use std::collections::HashSet;
-
 use super::device_globals::{Info, Kind};
 use super::requirements::{SUB_GROUP_SIZE, numbers};
 use super::{reaching, scratch};
@@ -63,11 +61,11 @@ pub fn assert_users(module: &Module, properties: &mut Properties) {
     }
 }
 
-/// `imports` are the functions that the runtime is to find in other images.
+/// An imported function is one that the runtime is to find in another image.
 pub fn linkage(
     module: &Module,
     entry_points: &[Value],
-    imports: &HashSet<String>,
+    is_imported: impl Fn(&str) -> bool,
     properties: &mut Properties,
 ) {
     let is_virtual = |function: &Value| function.attribute(super::virtual_functions::SET).is_some();
@@ -79,19 +77,22 @@ pub fn linkage(
         .filter(|function| function.is_declaration() && !is_virtual(function))
         .map(Value::name)
     {
-        if is_bfloat16_conversion(&name) || imports.contains(&name) {
+        if is_imported(&name) {
             properties.add(set::IMPORTED, name, Property::FLAG);
         }
     }
 }
 
 /// The fallback libraries that the runtime must link, which is none unless the user asked for that.
-pub fn library_mask(module: &Module) -> u32 {
+pub fn library_mask(module: &Module, imports_bfloat16: bool) -> u32 {
     const COMPLEX: &str =
         "abs acos acosh arg asin asinh atan atanh cos cosh exp imag log pow proj real sin sinh sqrt tan tanh";
     let bit = |function: Value| {
         let symbol = function.name();
-        let name = symbol.strip_prefix("__devicelib_").filter(|_| !is_bfloat16_conversion(&symbol))?;
+        if is_bfloat16_conversion(&symbol) {
+            return (!imports_bfloat16).then_some(9);
+        }
+        let name = symbol.strip_prefix("__devicelib_")?;
         let has_double = function.pointee()?.to_string().contains("double");
         let is_complex = name
             .strip_prefix('c')

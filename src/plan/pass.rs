@@ -65,8 +65,9 @@ fn own_job(
     libllvm: &Library,
     args: impl IntoIterator<Item = Arg>,
 ) -> Job {
-    let start =
-        [Arg::text(command), Arg::text("--"), Arg::text(&libllvm.path), Arg::text(libllvm.major.to_string())];
+    let mut start = vec![Arg::text(command)];
+    start.extend(libllvm.assembler.iter().map(|tool| Arg::text(tool).after("--assembler=")));
+    start.extend([Arg::text("--"), Arg::text(&libllvm.path), Arg::text(libllvm.major.to_string())]);
     Job::new(on.side.clone(), step, ourselves, start.into_iter().chain(args).collect())
 }
 

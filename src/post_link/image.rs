@@ -62,7 +62,12 @@ impl PostLink {
         }
         self.describe(&module, group, &mut properties);
         debug_assert!(module.verify().is_ok(), "{:?}", module.verify());
-        self.add_image(&module.bitcode(), group.entry_points.clone(), properties, images)
+        self.add_image(
+            &self.request.libllvm.bitcode(&module)?,
+            group.entry_points.clone(),
+            properties,
+            images,
+        )
     }
 
     fn describe(&self, module: &Module, group: &Group, described: &mut Properties) {
@@ -71,7 +76,9 @@ impl PostLink {
             group.entry_points.iter().filter_map(|name| module.function(name)).collect();
         let variables = device_globals::finish(module, !is_spir);
 
-        let mask = if is_spir { properties::library_mask(module) } else { 0 };
+        // Before DPC++ 2025.3 the runtime finds its bfloat16 library by the mask, and not as an image.
+        let imports_bfloat16 = options.runtime_libraries.is_some();
+        let mask = if is_spir { properties::library_mask(module, imports_bfloat16) } else { 0 };
         described.add(set::LIBRARY_MASK, "DeviceLibReqMask", Property::Number(mask));
         requirements::describe(module, &entry_points, described);
         if let Some(device) = &options.device {
@@ -82,7 +89,10 @@ impl PostLink {
         properties::device_globals(&variables, described);
         if is_spir {
             properties::assert_users(module, described);
-            properties::linkage(module, &entry_points, &self.imports, described);
+            let is_imported = |name: &str| {
+                self.imports.contains(name) || imports_bfloat16 && properties::is_bfloat16_conversion(name)
+            };
+            properties::linkage(module, &entry_points, is_imported, described);
         }
         if self.request.links_at_run_time() {
             virtual_functions::describe(module, described);

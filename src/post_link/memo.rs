@@ -30,7 +30,12 @@ impl PostLink {
             return make();
         };
         key.add_value("the target", &request.target);
-        key.add_tool(Path::new(&request.libllvm.path));
+        request
+            .libllvm
+            .assembler
+            .iter()
+            .chain([&request.libllvm.path])
+            .for_each(|tool| key.add_tool(Path::new(tool)));
         if let Some(value) = cache.get(&key.name(), |value| Some(files(value))) {
             cache.count_hit();
             return Ok(value);

@@ -27,7 +27,7 @@ use anyhow::{Context as _, Result, ensure};
 use crate::cache::Cache;
 use crate::diag::{Diagnostic, to_stderr};
 use crate::formats::words;
-use crate::llvm;
+use crate::llvm::{self, Module};
 
 use index::{Index, Role};
 use protocol::{Library, REPORT_FILE, Report, Request};
@@ -67,6 +67,19 @@ pub fn run(request: Request, folder: &Path) -> Report {
 impl Library {
     pub fn load(&self) -> Result<()> {
         llvm::load(Path::new(&self.path), self.major)
+    }
+
+    /// Bitcode that the toolchain can read. Records of debug information grow between a snapshot
+    /// and its LLVM's release, but text leaves out the fields that are not used.
+    pub fn bitcode(&self, module: &Module) -> Result<Vec<u8>> {
+        let Some(assembler) = self.assembler.as_ref().filter(|_| !module.rows("llvm.dbg.cu").is_empty())
+        else {
+            return Ok(module.bitcode());
+        };
+        let output = duct::cmd!(assembler, "-").stdin_bytes(module.text()).stdout_capture().run();
+        Ok(output
+            .context("the toolchain cannot read the debug information that libLLVM writes; build without -g")?
+            .stdout)
     }
 }
 

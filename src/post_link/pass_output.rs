@@ -49,5 +49,5 @@ pub fn normalise(libllvm: &Library, bitcode: &Path, output: &Path, source: Optio
             function.set_attribute(SOURCE_PATH, &source.to_string_lossy());
         }
     }
-    Ok(fs::write(output, module.bitcode())?)
+    Ok(fs::write(output, libllvm.bitcode(&module)?)?)
 }

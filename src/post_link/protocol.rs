@@ -52,10 +52,13 @@ impl Request {
 }
 
 /// A libLLVM, and the major version that it must have.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::Args)]
 pub struct Library {
     pub path: OsString,
     pub major: u32,
+    /// The toolchain's `llvm-link`, if its tools may not read the debug information that libLLVM writes.
+    #[arg(long)]
+    pub assembler: Option<OsString>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

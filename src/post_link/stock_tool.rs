@@ -15,7 +15,7 @@ use crate::llvm::Module;
 impl PostLink {
     pub(super) fn stock_for_module(&self, module: &Module, images: &mut Vec<Image>) -> Result<()> {
         let input = self.folder.join("stock~.bc");
-        fs::write(&input, module.bitcode())?;
+        fs::write(&input, self.request.libllvm.bitcode(module)?)?;
         self.run_stock(&input, "ESIMD or invoke_simd code", images)
     }
 

@@ -1,14 +1,15 @@
 //! One job of the stock driver's list.
 
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 
 use crate::diag::HandOver;
 use crate::formats::words;
-use crate::target::Target;
+use crate::target::{Family, Target};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Command {
@@ -121,9 +122,43 @@ impl Command {
     }
 }
 
+/// Before 2025.3, DPC++ silently plans the first architecture again for each further one of a vendor.
+pub fn check_architectures(names: &[String], commands: &[Command]) -> Result<()> {
+    let passes = commands.iter().filter(|command| command.has("-fsycl-is-device"));
+    let planned: BTreeSet<Target> = passes.filter_map(|pass| pass.target().ok()).collect();
+    for family in [Some(Family::Nvptx), Some(Family::Amdgcn)] {
+        let named = names.iter().filter_map(|name| Target::from_name(name));
+        let asked: BTreeSet<Target> =
+            named.filter(|target| target.family() == family && target.arch.is_some()).collect();
+        let given = planned.iter().filter(|target| target.family() == family).count();
+        ensure!(
+            given == 0 || given >= asked.len(),
+            "this DPC++ cannot build {} together; name one of them, or run 'sycl-offload setup --pinned'",
+            asked.iter().map(Target::to_string).collect::<Vec<_>>().join(" and ")
+        );
+    }
+    Ok(())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_architecture_that_stock_drops_is_an_error() {
+        let check = |processors: [&str; 2]| {
+            let pass = |processor| {
+                format!(
+                    "[Logging clang options]\n clang -cc1 -triple nvptx64-nvidia-cuda -fsycl-is-device -target-cpu {processor}\n"
+                )
+            };
+            let names = ["nvidia_gpu_sm_70", "nvidia_gpu_sm_90"].map(String::from);
+            check_architectures(&names, &Command::parse_log(processors.map(pass).concat().as_bytes()))
+        };
+        check(["sm_70", "sm_90"]).unwrap();
+        let error = check(["sm_70", "sm_70"]).unwrap_err().to_string();
+        assert!(error.contains("nvidia_gpu_sm_70 and nvidia_gpu_sm_90"), "{error}");
+    }
 
     #[test]
     fn a_log_gives_each_pass_its_target() {

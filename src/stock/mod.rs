@@ -5,6 +5,6 @@ mod command;
 mod link;
 mod question;
 
-pub use command::{Command, Kind};
+pub use command::{Command, Kind, check_architectures};
 pub use link::{DeviceRecipe, HostWord, LinkRecipe, Slot, Tool};
 pub use question::Question;

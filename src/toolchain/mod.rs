@@ -23,6 +23,9 @@ pub use home::{Home, cache_folder};
 pub use install::Installer;
 pub use pins::Part;
 
+/// The `__SYCL_COMPILER_VERSION` of the toolchain that all the tests run on.
+const PROVEN_VERSION: &str = "20260112";
+
 /// A DPC++ installation.
 #[derive(Clone, Debug)]
 pub struct Toolchain {
@@ -96,6 +99,13 @@ impl Toolchain {
         Ok(said.lines().next().unwrap_or_default().to_owned())
     }
 
+    /// Whether it is known to give the same device code with precompiled headers, and to read all
+    /// that libLLVM writes.
+    pub fn is_proven(&self) -> bool {
+        let header = fs::read_to_string(self.root.join("include/sycl/version.hpp")).unwrap_or_default();
+        header.split_whitespace().any(|word| word == PROVEN_VERSION)
+    }
+
     pub fn knows_target(&self, name: &str) -> Result<bool> {
         let question = duct::cmd!(
             self.tool("clang++"),
@@ -125,13 +135,14 @@ impl Toolchain {
     /// A libLLVM of the front end's major version: others write bitcode that its tools cannot read.
     pub fn libllvm(&self) -> Result<Library> {
         let major = self.llvm_major()?;
+        let assembler = (!self.is_proven()).then(|| self.tool("llvm-link").into());
         if let Some(chosen) = env::var_os("SYCL_OFFLOAD_LIBLLVM").filter(|path| !path.is_empty()) {
             let name = chosen.display();
             anyhow::ensure!(
                 Path::new(&chosen).is_file(),
                 "SYCL_OFFLOAD_LIBLLVM names '{name}', which is not a file"
             );
-            return Ok(Library { path: chosen, major });
+            return Ok(Library { path: chosen, major, assembler });
         }
         let ours = self.home.part(Part::Llvm).map(|llvm| llvm.join("lib"));
         let system = [format!("/usr/lib/llvm-{major}/lib"), "/usr/lib64".into(), "/usr/lib".into()];
@@ -140,7 +151,7 @@ impl Toolchain {
         let mut candidates = folders.flat_map(|folder| names.clone().map(|name| folder.join(name)));
         candidates
             .find(|library| library.is_file())
-            .map(|path| Library { path: path.into(), major })
+            .map(|path| Library { path: path.into(), major, assembler })
             .with_context(|| {
                 let cure = if Part::Llvm.pin().major() == Some(major) {
                     "run 'sycl-offload setup'".to_owned()
