@@ -60,11 +60,13 @@ pub fn lower(module: &Module, mode: Mode, properties: &mut Properties) -> Result
     if getters.is_empty() {
         return Ok(());
     }
-    let mut layout = Layout::default();
+    let (mut layout, mut stored_ids) = (Layout::default(), Vec::new());
     // Use lists have no order that survives cloning, so the layout follows the code's.
     for function in module.functions() {
         for call in function.instructions().filter(|instruction| instruction.opcode() == Some(Opcode::CALL)) {
             if let Some(getter) = call.operands().next_back().filter(|callee| getters.contains(callee)) {
+                let id = call.operand(usize::from(getter.returned_by_pointer().is_some()));
+                stored_ids.extend(id.filter(|id| id.is_instruction()).map(origin));
                 lower_call(module, call, getter, mode, &mut layout).with_context(|| {
                     format!(
                         "cannot lower a specialization constant in '{}'",
@@ -75,6 +77,8 @@ pub fn lower(module: &Module, mode: Mode, properties: &mut Properties) -> Result
         }
     }
     getters.into_iter().for_each(Value::erase);
+    // At -O0 a dead store would keep the id's text, which DPC++ 2025.2 puts where SPIR-V has no globals.
+    stored_ids.into_iter().for_each(|id| id.replace_uses(id.ty().zero()));
 
     if mode == Mode::Defaults {
         properties.add(set::MISC, "specConstsReplacedWithDefault", properties::Value::FLAG);

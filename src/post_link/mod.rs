@@ -76,7 +76,9 @@ impl Library {
         else {
             return Ok(module.bitcode());
         };
-        let output = duct::cmd!(assembler, "-").stdin_bytes(module.text()).stdout_capture().run();
+        // This convention had another name before LLVM 21's release.
+        let text = module.text().replace("(cc: DW_CC_LLVM_DeviceKernel,", "(cc: 199,");
+        let output = duct::cmd!(assembler, "-").stdin_bytes(text).stdout_capture().run();
         Ok(output
             .context("the toolchain cannot read the debug information that libLLVM writes; build without -g")?
             .stdout)
