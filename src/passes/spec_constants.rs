@@ -65,7 +65,7 @@ pub fn lower(module: &Module, mode: Mode, properties: &mut Properties) -> Result
     for function in module.functions() {
         for call in function.instructions().filter(|instruction| instruction.opcode() == Some(Opcode::CALL)) {
             if let Some(getter) = call.operands().next_back().filter(|callee| getters.contains(callee)) {
-                let id = call.operand(usize::from(getter.returned_by_pointer().is_some()));
+                let id = arguments(call, getter).next();
                 stored_ids.extend(id.filter(|id| id.is_instruction()).map(origin));
                 lower_call(module, call, getter, mode, &mut layout).with_context(|| {
                     format!(
@@ -152,8 +152,7 @@ impl<'c> Read<'c> {
         is_alloca: bool,
     ) -> Result<Option<Self>> {
         let returned = getter.returned_by_pointer();
-        let operands: Vec<Value> = call.operands().collect();
-        let [id, default, buffer, ..] = operands[usize::from(returned.is_some())..] else {
+        let [id, default, buffer, ..] = Vec::from_iter(arguments(call, getter))[..] else {
             bail!("it is malformed")
         };
         let initializer = |pointer| origin(pointer).initializer().context("its id is not a constant");
@@ -173,7 +172,7 @@ impl<'c> Read<'c> {
         let mut bytes = vec![0; module.size_of(ty).max(module.size_of(default.ty()))];
         flatten(module, default, &mut bytes)?;
         bytes.truncate(module.size_of(ty));
-        let destination = returned.map(|_| operands[0]);
+        let destination = returned.and(call.operand(0));
         Ok(Some(Self {
             id: String::from_utf8_lossy(&id).into_owned(),
             ty,
@@ -182,6 +181,11 @@ impl<'c> Read<'c> {
             destination,
         }))
     }
+}
+
+/// A read's operands from its id on, without the place for its result.
+fn arguments<'c>(call: Value<'c>, getter: Value<'c>) -> impl Iterator<Item = Value<'c>> {
+    call.operands().skip(usize::from(getter.returned_by_pointer().is_some()))
 }
 
 /// What a pointer points at. At -O0 it comes through a local variable that is stored once.

@@ -30,12 +30,10 @@ impl PostLink {
             return make();
         };
         key.add_value("the target", &request.target);
-        request
-            .libllvm
-            .assembler
-            .iter()
-            .chain([&request.libllvm.path])
-            .for_each(|tool| key.add_tool(Path::new(tool)));
+        key.add_tool(Path::new(&request.libllvm.path));
+        if let Some(assembler) = &request.libllvm.assembler {
+            key.add_tool(Path::new(assembler));
+        }
         if let Some(value) = cache.get(&key.name(), |value| Some(files(value))) {
             cache.count_hit();
             return Ok(value);
