@@ -61,7 +61,7 @@ impl Shortcuts<'_> {
         })?;
         for file in reads.files() {
             let text = fs::read(file)?;
-            directives::anywhere(&text)
+            directives::all(&text)
                 .filter(|found| found.is_condition())
                 .for_each(|found| add_words(&found.rest));
         }

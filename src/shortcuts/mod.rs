@@ -3,6 +3,7 @@
 mod cached;
 mod directives;
 mod examine;
+mod lexer;
 mod no_device_code;
 mod precompiled;
 mod prefix;

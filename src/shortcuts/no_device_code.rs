@@ -9,7 +9,7 @@ use std::process::Output;
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::directives::is_word_byte;
+use super::lexer::is_word_byte;
 use super::preprocessed::{self, Line};
 use super::search::Search;
 use super::{Shortcuts, Watched};

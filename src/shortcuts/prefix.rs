@@ -3,6 +3,7 @@
 //! A pass that is given the precompiled prefix still reads the whole source. That changes nothing
 //! if reading the prefix twice is the same as reading it once, which is checked when it is made.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -45,16 +46,17 @@ impl Prefix {
     pub fn after_integration_header(header: &[u8]) -> Option<Self> {
         let leading = directives::leading(header);
         let matters = |directive: &Directive| directive.is_include() || directive.name == "define";
-        let has_more = directives::anywhere(header).filter(matters).count()
-            > leading.iter().filter(|d| matters(d)).count();
+        let has_more =
+            directives::all(header).filter(matters).count() > leading.iter().filter(|d| matters(d)).count();
         (!has_more).then(|| Self { before: leading.iter().flat_map(line).collect(), ..Self::default() })
     }
 
     /// The directives that lead to SYCL, through every header that has only directives before it.
     pub fn exact(mut self, search: &Search) -> Option<Self> {
+        let seen = &mut HashSet::new();
         for (name, origin, header) in search.forced_headers() {
             if origin != Origin::Standard
-                && let Some(prefix) = self.clone().descend(search, &header, origin)
+                && let Some(prefix) = self.clone().descend(search, &header, origin, seen)
             {
                 return Some(prefix);
             } else if origin == Origin::Quoted || name.is_absolute() {
@@ -64,7 +66,7 @@ impl Prefix {
                 self.before.extend([b"#include <", name.as_os_str().as_encoded_bytes(), b">\n"].concat());
             }
         }
-        self.descend(search, &search.source, Origin::User)
+        self.descend(search, &search.source, Origin::User, seen)
     }
 
     /// SYCL alone, as if it came first.
@@ -94,8 +96,15 @@ impl Prefix {
             .then(|| self.before.extend([b"#include \"", name, b"\"\n"].concat()))
     }
 
-    fn descend(mut self, search: &Search, file: &Path, origin: Origin) -> Option<Self> {
-        if self.files.len() == DEEPEST || !file.is_file() {
+    fn descend(
+        mut self,
+        search: &Search,
+        file: &Path,
+        origin: Origin,
+        seen: &mut HashSet<PathBuf>,
+    ) -> Option<Self> {
+        // A header that did not lead to SYCL the first time will not the next.
+        if self.files.len() == DEEPEST || !file.is_file() || !seen.insert(fs::canonicalize(file).ok()?) {
             return None;
         }
         self.files.push(file.to_owned());
@@ -127,7 +136,7 @@ impl Prefix {
                     };
                     if found != Origin::Standard {
                         let origin = if is_system { Origin::System } else { found };
-                        if let Some(prefix) = self.clone().descend(search, &header, origin) {
+                        if let Some(prefix) = self.clone().descend(search, &header, origin, seen) {
                             return Some(prefix);
                         }
                     }

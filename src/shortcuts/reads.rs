@@ -16,6 +16,7 @@ use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use super::directives::{self, Directive};
+use super::lexer;
 use super::search::{Search, folder_of};
 use crate::cache::{Cache, Digest};
 use crate::graph::Job;
@@ -110,7 +111,7 @@ impl Reads {
                 continue;
             };
             let argument = argument.trim_ascii_start();
-            let length = argument.iter().take_while(|&&byte| directives::is_word_byte(byte)).count();
+            let length = argument.iter().take_while(|&&byte| lexer::is_word_byte(byte)).count();
             let is_computed = length > 0 && argument[length..].trim_ascii_start().starts_with(b"(");
             ensure!(!is_computed, "'{}' computes the name in a __has_include", file.display());
             takes_macro |= length > 0;
@@ -156,7 +157,7 @@ impl Recorder<'_> {
             let mentions_aspects = ["devices_have", "DEVICES_HAVE", "any_device_has", "ANY_DEVICE_HAS"];
             reads.asks_about_aspects |= mentions_aspects.iter().any(|word| text.contains_str(word))
                 && !ASPECT_TRAITS.iter().any(|header| file.ends_with(header));
-            directives::anywhere(text).try_for_each(|directive| reads.note(&directive, file))
+            directives::all(text).try_for_each(|directive| reads.note(&directive, file))
         };
         let macros = pass.values("-D").map(OsStr::as_bytes);
         let macros: Vec<u8> = macros.flat_map(|text| [b"#define ", text, b"\n"].concat()).collect();

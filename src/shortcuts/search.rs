@@ -101,7 +101,7 @@ impl Search {
         if !fs::canonicalize(file).is_ok_and(|real| real.is_file() && seen.insert(real)) {
             return false;
         }
-        directives::anywhere(&fs::read(file).unwrap_or_default()).any(|directive| {
+        directives::all(&fs::read(file).unwrap_or_default()).any(|directive| {
             let header = directive.header().and_then(|name| self.resolve(&name, file));
             stop(&directive)
                 || header
