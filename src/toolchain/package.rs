@@ -5,14 +5,15 @@ use std::io::{self, Read, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 use indicatif::ProgressBar;
-use rattler_conda_types::package::{FileMode, PathsJson};
 use rattler_conda_types::{Channel, ChannelConfig};
-use sha2::{Digest, Sha256};
+use ring::digest;
+use serde::Deserialize;
 use ureq::tls::{RootCerts, TlsConfig};
 
 use super::pins::Package;
@@ -28,8 +29,12 @@ impl Source {
     pub fn new(channel: &str, mirror: Option<&str>) -> Self {
         let config = ChannelConfig::default_with_root_dir(PathBuf::new());
         let default = || Channel::from_name(channel, &config).base_url.as_str().to_owned();
+        #[allow(deprecated, reason = "ring has no post-quantum secrecy, and the packages are public")]
+        let tls = TlsConfig::builder()
+            .root_certs(RootCerts::PlatformVerifier)
+            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
         let agent = ureq::Agent::config_builder()
-            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+            .tls_config(tls.build())
             .timeout_connect(Some(Duration::from_secs(30)))
             .timeout_recv_response(Some(Duration::from_secs(300)))
             .build();
@@ -56,19 +61,42 @@ impl Source {
         let mut body =
             progress.wrap_read(self.open(package).with_context(unreachable)?.take(package.size + 1));
         let (mut file, mut digest, mut buffer) =
-            (tempfile::tempfile_in(folder)?, Sha256::new(), vec![0; 1 << 16]);
+            (tempfile::tempfile_in(folder)?, digest::Context::new(&digest::SHA256), vec![0; 1 << 16]);
         while let length @ 1.. = body.read(&mut buffer).with_context(unreachable)? {
             digest.update(&buffer[..length]);
             file.write_all(&buffer[..length])?;
         }
         ensure!(
-            hex::encode(digest.finalize()) == package.sha256,
+            hex::encode(digest.finish()) == package.sha256,
             "'{}' does not have the pinned SHA-256 digest; try again, or use another mirror",
             package.file_name()
         );
         file.rewind()?;
         Ok(file)
     }
+}
+
+/// The part of `info/paths.json` that we use.
+#[derive(Deserialize)]
+struct Listing {
+    paths: Vec<ListedFile>,
+}
+
+#[derive(Deserialize)]
+struct ListedFile {
+    #[serde(rename = "_path")]
+    path: PathBuf,
+    prefix_placeholder: Option<String>,
+    #[serde(default)]
+    file_mode: FileMode,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum FileMode {
+    #[default]
+    Text,
+    Binary,
 }
 
 /// Unpacks into `staging`, which will later be renamed to `prefix`.
@@ -89,11 +117,11 @@ pub fn unpack(package: &Package, file: File, staging: &Path, prefix: &Path) -> R
         if entry.path()?.starts_with("info/licenses") {
             entry.unpack_in(&licences)?;
         } else if entry.path()? == Path::new("info/paths.json") {
-            let listed: PathsJson = serde_json::from_reader(io::BufReader::new(entry))?;
-            for file in listed.paths.iter().filter(|file| package.takes(&file.relative_path)) {
-                let Some(old) = &file.prefix_placeholder else { continue };
-                let path = staging.join(&file.relative_path);
-                let content = relocate(&fs::read(&path)?, &old.placeholder, old.file_mode, prefix)?;
+            let listed: Listing = serde_json::from_reader(io::BufReader::new(entry))?;
+            for file in listed.paths.iter().filter(|file| package.takes(&file.path)) {
+                let Some(placeholder) = &file.prefix_placeholder else { continue };
+                let path = staging.join(&file.path);
+                let content = relocate(&fs::read(&path)?, placeholder, file.file_mode, prefix)?;
                 crate::files::replace_with_mode(
                     &path,
                     &content[..],
