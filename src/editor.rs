@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::args::{Argument, Name, Role, response_file};
 use crate::toolchain::Toolchain;
+use crate::words;
 
 /// One that ends in `*` is a prefix.
 const FOREIGN_FLAGS: &str = "\
@@ -42,7 +43,7 @@ impl Entry {
             return Ok(false);
         };
         let arguments = words[position + 1..].iter().map(|word| match word.strip_prefix('@') {
-            Some(file) => crate::formats::words::joined("@", self.directory.join(file)),
+            Some(file) => crate::words::joined("@", self.directory.join(file)),
             None => word.into(),
         });
         let invocation = name.invocation(response_file::expand(arguments)?)?;
@@ -98,8 +99,5 @@ fn without_pch(arguments: &[Argument]) -> impl Iterator<Item = &Argument> {
 }
 
 fn is_common(argument: &Argument) -> bool {
-    let word = argument.text();
-    let matches =
-        |entry: &str| entry.strip_suffix('*').map_or(word == entry, |prefix| word.starts_with(prefix));
-    argument.role != Role::Ours && !FOREIGN_FLAGS.split(' ').any(matches)
+    argument.role != Role::Ours && !words::listed(FOREIGN_FLAGS, &argument.text())
 }

@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use crate::target::Target;
+use crate::vendor::Repair;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Side {
@@ -121,9 +122,11 @@ impl Default for Seed {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Step {
     Unbundle,
-    DevicePass,
-    HostPass,
-    Examine,
+    Preprocess,
+    Precompile,
+    DeviceCompile,
+    HostCompile,
+    CheckIr,
     Normalise,
     Bundle,
     Archive,
@@ -138,14 +141,22 @@ impl Step {
     /// A typical duration in milliseconds, to find the longest chain.
     pub fn cost(self) -> u64 {
         match self {
-            Self::DevicePass | Self::HostPass => 3000,
+            Self::Precompile | Self::DeviceCompile | Self::HostCompile => 3000,
             Self::PostLink => 1000,
-            Self::TrialLink | Self::HostLink => 150,
+            Self::Preprocess | Self::TrialLink | Self::HostLink => 150,
             Self::BackEnd => 80,
-            Self::Unbundle | Self::Examine | Self::Normalise | Self::Bundle | Self::Archive | Self::Wrap => {
+            Self::Unbundle | Self::CheckIr | Self::Normalise | Self::Bundle | Self::Archive | Self::Wrap => {
                 25
             }
         }
+    }
+
+    pub fn is_compile(self) -> bool {
+        matches!(self, Self::DeviceCompile | Self::HostCompile)
+    }
+
+    pub fn needs_large_heap(self) -> bool {
+        self.is_compile() || self == Self::Precompile
     }
 
     pub fn is_link(self) -> bool {
@@ -157,9 +168,11 @@ impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(match self {
             Self::Unbundle => "unbundling",
-            Self::DevicePass => "device pass",
-            Self::HostPass => "host pass",
-            Self::Examine => "device code check",
+            Self::Preprocess => "preprocessing",
+            Self::Precompile => "precompiling",
+            Self::DeviceCompile => "device compile",
+            Self::HostCompile => "host compile",
+            Self::CheckIr => "IR check",
             Self::Normalise => "normalising",
             Self::Bundle => "bundling",
             Self::Archive => "archive copy",
@@ -181,7 +194,7 @@ pub struct SourceId {
     pub path: PathBuf,
 }
 
-/// One process.
+/// One process, as planned. The task that does it may take further steps, or fewer.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Job {
     pub side: Side,
@@ -200,6 +213,8 @@ pub struct Job {
     pub in_own_folder: bool,
     /// One of the user's files that it writes directly, and that must go if it fails.
     pub product: Option<PathBuf>,
+    /// A correction to its outputs, without which they are not finished.
+    pub repair: Option<Repair>,
 }
 
 impl Job {
@@ -216,53 +231,19 @@ impl Job {
             also_writes: Vec::new(),
             in_own_folder: false,
             product: None,
+            repair: None,
         }
     }
 
-    /// The arguments that name no file of the build's.
-    pub fn texts(&self) -> impl Iterator<Item = &OsStr> {
-        self.args.iter().filter_map(Arg::as_text)
-    }
-
-    pub fn position(&self, flag: &str) -> Option<usize> {
-        self.args.iter().position(|arg| arg.as_text().is_some_and(|text| text == flag))
-    }
-
-    pub fn has(&self, flag: &str) -> bool {
-        self.position(flag).is_some()
-    }
-
-    /// The word after each `flag`.
-    pub fn values(&self, flag: &str) -> impl Iterator<Item = &OsStr> {
-        self.args
-            .windows(2)
-            .filter_map(move |pair| (pair[0].as_text()? == flag).then(|| pair[1].as_text())?)
-    }
-
-    /// Removes a flag and its separate value, wherever they are.
-    pub fn remove_pair(&mut self, flag: &str) {
-        while let Some(at) = self.position(flag) {
-            self.args.drain(at..self.args.len().min(at + 2));
-        }
-    }
-
-    /// Whether it is clang's front end at work on a source.
-    pub fn is_pass(&self) -> bool {
-        matches!(self.step, Step::DevicePass | Step::HostPass) && self.position("-cc1") == Some(0)
-    }
-
-    /// Whether it is a pass that turns C++ into an object or into bitcode.
-    pub fn makes_code(&self) -> bool {
-        self.is_pass()
-            && (self.has("-emit-obj") || self.has("-emit-llvm-bc"))
-            && self.values("-x").last().is_some_and(|language| language == "c++")
+    pub fn tool(&self) -> std::ffi::os_str::Display<'_> {
+        self.program.file_name().unwrap_or_default().display()
     }
 
     /// What to call it among the other jobs of its step.
     pub fn title(&self) -> String {
         match &self.source {
             Some(source) => format!("{self} of '{}'", source.path.display()),
-            None => format!("{self} ({})", self.program.file_name().unwrap_or_default().display()),
+            None => format!("{self} ({})", self.tool()),
         }
     }
 
@@ -288,6 +269,10 @@ impl Job {
 
     pub fn seeded(&self) -> impl Iterator<Item = &File> {
         self.seeds.iter().map(|(file, _)| file)
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &File> {
+        self.reads().chain(self.writes()).chain(self.seeded())
     }
 
     /// The arguments, with the intermediate files under `work`.
@@ -361,10 +346,6 @@ impl Graph {
         Ok(id)
     }
 
-    pub fn add_all(&mut self, jobs: impl IntoIterator<Item = Job>) -> Result<()> {
-        jobs.into_iter().try_for_each(|job| self.add(job).map(drop))
-    }
-
     /// Records a file of its own side that a job turned out to write.
     pub fn add_output(&mut self, job: JobId, name: String) -> File {
         let file = self.jobs[job].side.file(name);
@@ -375,6 +356,10 @@ impl Graph {
 
     pub fn jobs(&self) -> &[Job] {
         &self.jobs
+    }
+
+    pub fn writer(&self, file: &File) -> Option<JobId> {
+        self.writers.get(file).copied()
     }
 
     pub fn needs(&self, job: JobId) -> &[JobId] {

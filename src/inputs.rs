@@ -118,7 +118,7 @@ impl Object {
                 object.wrappers.push((target, seed(section)));
             } else if bytes[section.clone()].starts_with(&SPIRV_MAGIC) {
                 object.stock_format = Some("-fsycl-device-obj=spirv");
-            } else if target.family().is_some() {
+            } else if target.vendor().is_some() {
                 for module in bitcode::modules(&bytes[section.clone()])? {
                     let code = Code::Stored(seed(
                         section.start + module.range.start..section.start + module.range.end,

@@ -3,29 +3,38 @@
 //! The library exists for the program and its tests. It is not a stable interface.
 
 pub mod args;
+mod build;
 mod cache;
 mod cluster;
 mod commands;
+mod compile;
 pub mod diag;
 mod driver;
 mod editor;
 mod exec;
 mod files;
 pub mod formats;
+mod frontend;
 pub mod graph;
+mod includes;
 mod inputs;
 mod inspect;
+mod job_cache;
+mod link;
 pub mod llvm;
 mod matrix;
 pub mod passes;
+mod pch;
 mod plan;
 pub mod post_link;
-mod shortcuts;
+mod settings;
 mod stock;
 mod sys;
 mod table;
 pub mod target;
 pub mod toolchain;
+pub mod vendor;
+pub mod words;
 
 use std::env;
 use std::path::PathBuf;
@@ -41,7 +50,7 @@ pub fn main() -> ExitCode {
     let called = PathBuf::from(words.next().unwrap_or_default());
     let report = |error| Reporter::new("sycl-offload").fail(&error);
     let outcome = match Name::of_program(&called) {
-        Some(name) => driver::main(name, words.collect()),
+        Some(name) => commands::compiler::main(name, words.collect()),
         None if called.ends_with(cluster::WORKER) => cluster::serve(words.collect()).map_err(report),
         None => commands::main().map_err(report),
     };

@@ -4,35 +4,13 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::vendor::Vendor;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Target {
     /// Three components, such as `nvptx64-nvidia-cuda`.
     pub triple: String,
     pub arch: Option<String>,
-}
-
-/// The kinds of target that share a code generator.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Family {
-    Spir,
-    Nvptx,
-    Amdgcn,
-}
-
-impl Family {
-    /// The family of a triple, or of any name that `-fsycl-targets` takes.
-    pub fn of(name: &str) -> Option<Self> {
-        let architecture = name.split('-').next()?;
-        match architecture {
-            "spir64" | "spir64_x86_64" | "spir64_gen" => Some(Self::Spir),
-            "nvptx64" => Some(Self::Nvptx),
-            "amdgcn" => Some(Self::Amdgcn),
-            _ if name.starts_with("intel_gpu_") => Some(Self::Spir),
-            _ if name.starts_with("nvidia_gpu_") => Some(Self::Nvptx),
-            _ if name.starts_with("amd_gpu_") => Some(Self::Amdgcn),
-            _ => None,
-        }
-    }
 }
 
 impl Target {
@@ -47,15 +25,12 @@ impl Target {
 
     /// Reads a name that `-fsycl-targets` takes. Only the compiler knows whether the GPU exists.
     pub fn from_name(name: &str) -> Option<Self> {
-        let arch =
-            ["intel_gpu_", "nvidia_gpu_", "amd_gpu_"].iter().find_map(|vendor| name.strip_prefix(vendor));
-        let triple = match Family::of(name)? {
-            Family::Spir if arch.is_some() => "spir64_gen-unknown-unknown".into(),
-            Family::Spir => format!("{}-unknown-unknown", name.split('-').next()?),
-            Family::Nvptx => "nvptx64-nvidia-cuda".into(),
-            Family::Amdgcn => "amdgcn-amd-amdhsa".into(),
-        };
-        Some(Self::new(&triple, arch))
+        let traits = Vendor::of(name)?.traits();
+        let (arch, machine) = (name.strip_prefix(traits.gpu_prefix), name.split('-').next()?);
+        Some(match arch.is_some() || traits.gpu_triple.starts_with(&format!("{machine}-")) {
+            true => Self::new(traits.gpu_triple, arch),
+            false => Self::new(&format!("{machine}-unknown-unknown"), None),
+        })
     }
 
     /// What the SYCL runtime calls it, such as `nvptx64`.
@@ -72,22 +47,21 @@ impl Target {
         Some(Self::new(&triple, arch.filter(|arch| !arch.is_empty())))
     }
 
-    pub fn family(&self) -> Option<Family> {
-        Family::of(&self.triple)
+    /// `None` for a target that only the stock driver builds for.
+    pub fn vendor(&self) -> Option<Vendor> {
+        Vendor::of(&self.triple)
     }
 
-    pub fn is_spir(&self) -> bool {
-        self.family() == Some(Family::Spir)
+    pub fn takes_spirv(&self) -> bool {
+        self.vendor().is_some_and(|vendor| vendor.traits().takes_spirv)
     }
 }
 
 /// The name that `-fsycl-targets` takes for this target.
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match (self.family(), &self.arch) {
-            (Some(Family::Spir), Some(arch)) => write!(f, "intel_gpu_{arch}"),
-            (Some(Family::Nvptx), Some(arch)) => write!(f, "nvidia_gpu_{arch}"),
-            (Some(Family::Amdgcn), Some(arch)) => write!(f, "amd_gpu_{arch}"),
+        match (self.vendor(), &self.arch) {
+            (Some(vendor), Some(arch)) => write!(f, "{}{arch}", vendor.traits().gpu_prefix),
             (None, Some(arch)) => write!(f, "{}-{arch}", self.triple),
             (_, None) => f.write_str(self.triple.trim_end_matches("-unknown-unknown")),
         }

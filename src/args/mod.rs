@@ -5,15 +5,17 @@ pub mod response_file;
 mod table;
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use bstr::ByteSlice;
 
 use crate::diag::WarningFlags;
-use crate::formats::words;
-use crate::target::Family;
+use crate::vendor::Vendor;
+use crate::words;
 
 pub use name::Name;
 
@@ -161,6 +163,14 @@ impl Invocation {
             && !self.flags().any(|flag| table::stops_before_linking(&flag.text()))
     }
 
+    pub fn is_verbose(&self) -> bool {
+        self.has("-v") || self.has("--verbose")
+    }
+
+    pub fn is_dry_run(&self) -> bool {
+        self.has("-###")
+    }
+
     pub fn reads_stdin(&self) -> bool {
         self.arguments.iter().any(|argument| argument.word == "-")
     }
@@ -194,8 +204,9 @@ impl Invocation {
         lists.flat_map(|list| list.split(',')).map(str::to_owned).collect()
     }
 
-    pub fn wants(&self, family: Family) -> bool {
-        self.target_names().unwrap_or_default().iter().any(|name| Family::of(name) == Some(family))
+    /// The vendors of the names in `-fsycl-targets`.
+    pub fn vendors(&self) -> BTreeSet<Vendor> {
+        self.target_names().unwrap_or_default().iter().filter_map(|name| Vendor::of(name)).collect()
     }
 
     /// Where `-save-temps` puts its files.
@@ -203,6 +214,14 @@ impl Invocation {
         let mode = self.last("-save-temps").or(self.last("--save-temps"))?;
         let beside_output = self.output().and_then(Path::parent).filter(|_| mode == "=obj");
         Some(beside_output.unwrap_or(Path::new("")).to_owned())
+    }
+
+    /// A path under `-ffile-prefix-map` and `-fmacro-prefix-map`. The last map that fits wins.
+    pub fn mapped(&self, path: &Path) -> Option<PathBuf> {
+        let maps = self.values("-ffile-prefix-map=").chain(self.values("-fmacro-prefix-map="));
+        maps.rev().filter_map(|map| map.as_bytes().split_once_str("=")).find_map(|(old, new)| {
+            Some(OsStr::from_bytes(&[new, path.as_os_str().as_bytes().strip_prefix(old)?].concat()).into())
+        })
     }
 
     pub fn colour(&self) -> Option<bool> {

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::Invocation;
-use crate::formats::words;
+use crate::words;
 
 /// `-fsycl-targets=` for build systems, which cannot always tell which commands have `-fsycl`.
 const TARGETS_IF_SYCL: &str = "--sycl-targets=";

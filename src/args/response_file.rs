@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::formats::words;
+use crate::words;
 
 const MOST_NESTING: usize = 64;
 /// Each file read counts for at least a kibibyte, which bounds files that multiply by inclusion.

@@ -1,5 +1,7 @@
 //! What we need to know about clang's flags. Clang itself interprets all the rest.
 
+use crate::words::listed;
+
 /// Flags whose value is the next word. A value that we took for an input would end up on the
 /// linker's line, which the link recipe checks.
 const SEPARATE: &str = "\
@@ -23,7 +25,7 @@ const STOPS_BEFORE_LINKING: &str = "\
     -c -S -E -M -MM -fsyntax-only -fsycl-device-only -emit-ast --analyze --assemble --compile \
     --dependencies --precompile --preprocess --user-dependencies";
 
-/// Flags that print something and build nothing. One that ends in `*` is a prefix.
+/// Flags that print something and build nothing.
 const QUERIES: &str = "\
     --version --help* -help --autocomplete* -print-* --print-* -dumpmachine -dumpversion \
     -ccc-print-* -fdriver-only -fsycl-help*";
@@ -42,13 +44,6 @@ const SOURCE_EXTENSIONS: &str = "\
     iim pcm ast";
 
 const HEADER_EXTENSIONS: &str = "h hh hpp hxx H";
-
-fn listed(list: &str, word: &str) -> bool {
-    list.split(' ').any(|entry| match entry.strip_suffix('*') {
-        Some(prefix) => word.starts_with(prefix),
-        None => entry == word,
-    })
-}
 
 pub fn takes_next_word(flag: &str) -> bool {
     listed(SEPARATE, flag) || SEPARATE_FAMILIES.split(' ').any(|family| flag.starts_with(family))

@@ -123,7 +123,7 @@ impl Cache {
         difference.unwrap_or("its last result was not kept, or has been evicted or damaged".into())
     }
 
-    /// A regular file's digest. Each is read once, although several passes include it.
+    /// A regular file's digest. Each is read once, although several compiles include it.
     pub fn digest(&self, path: &Path) -> Option<Digest> {
         let digests = || self.digests.lock().expect("no holder panics");
         if let Some(known) = digests().get(path) {

@@ -1,4 +1,4 @@
-//! Sends a pass to a host, and runs it here if that fails in any way.
+//! Sends a compile to a host, and runs it here if that fails in any way.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -12,22 +12,23 @@ use anyhow::{Context, Result, anyhow, ensure};
 use bstr::ByteSlice;
 
 use super::message::{self, Reply, Request};
-use super::pass::{ACTIONS, Pass};
-use super::{WORKER, identity};
+use super::{WORKER, command, identity};
 use crate::args::response_file;
 use crate::diag::{Exit, to_stderr};
 use crate::formats::depfile::Depfile;
+use crate::frontend::{Frontend, Role};
+use crate::graph::Arg;
 
-/// The pass itself failed, which is no fault of the cluster's if it fails here too.
-pub(super) const PASS_FAILED: &str = "the pass failed on the host";
+/// The compile itself failed, which is no fault of the cluster's if it fails here too.
+pub(super) const COMPILE_FAILED: &str = "the compile failed on the host";
 
-pub fn run_pass(program: &Path, args: Vec<OsString>) -> Result<()> {
+pub fn compile(program: &Path, args: Vec<OsString>) -> Result<()> {
     let Err(error) = send(program, &args) else { return Ok(()) };
     let mut local = Command::new(program);
     local.args(args);
     let warn =
         || to_stderr(format!("sycl-clang++: warning: compiling locally, and not with distcc: {error:#}\n"));
-    if error.to_string() == PASS_FAILED {
+    if error.to_string() == COMPILE_FAILED {
         let status = local.status().with_context(|| format!("cannot run '{}'", program.display()))?;
         return match (status.code(), status.signal()) {
             (Some(0), _) => {
@@ -42,14 +43,16 @@ pub fn run_pass(program: &Path, args: Vec<OsString>) -> Result<()> {
 }
 
 fn send(program: &Path, args: &[OsString]) -> Result<()> {
-    let pass = Pass::parse(response_file::expand(args.to_vec())?)?;
+    let frontend = Frontend::from_words(&response_file::expand(args.to_vec())?)
+        .context("it is not the front end's command")?;
+    let (args, paths) = (command::for_worker(&frontend)?, command::outputs(&frontend)?);
     let distcc = which::which("distcc").ok().context("it is not on PATH")?;
     let scratch = tempfile::tempdir()?;
-    let (names, files) = load(files_read(program, &pass, scratch.path())?)?;
+    let (names, files) = load(files_read(program, &frontend, scratch.path())?)?;
     let request = Request {
         identity: identity(program)?,
-        args: pass.args.clone(),
-        wants_integration_files: pass.outputs.len() > 1,
+        args,
+        wants_integration_files: paths.len() > 1,
         folder: env::current_dir()?,
         names,
     };
@@ -59,35 +62,36 @@ fn send(program: &Path, args: &[OsString]) -> Result<()> {
 
     let (said, outputs) = files
         .split_first()
-        .filter(|(_, outputs)| outputs.len() == pass.outputs.len())
+        .filter(|(_, outputs)| outputs.len() == paths.len())
         .context("the host's answer is incomplete")?;
-    for (path, content) in pass.outputs.iter().zip(outputs) {
+    for (path, content) in paths.iter().zip(outputs) {
         fs::write(path, content).with_context(|| format!("cannot write '{}'", path.display()))?;
     }
     to_stderr(said);
     Ok(())
 }
 
-/// Runs the preprocessor, which also writes the pass's own depfile.
-fn files_read(program: &Path, pass: &Pass, scratch: &Path) -> Result<Vec<PathBuf>> {
-    let preprocess = |depfile_args: &[String]| {
-        let args = pass.args.iter().map(|arg| if ACTIONS.contains(&&**arg) { "-Eonly" } else { arg });
-        let command = duct::cmd(program, args.chain(depfile_args.iter().map(String::as_str)));
-        command.stdin_null().stdout_null().stderr_null().start()
-    };
+/// Runs the preprocessor, which also writes the compile's own depfile.
+fn files_read(program: &Path, frontend: &Frontend, scratch: &Path) -> Result<Vec<PathBuf>> {
+    let own = frontend
+        .keeping(|flag| !matches!(flag.role, Role::Action | Role::Output))
+        .with([Arg::text("-Eonly")]);
+    // Its own depfile may leave out the system's headers and the generated ones.
     let listing = scratch.join("files.d");
-    let everything = ["-sys-header-deps", "-MT", "files", "-dependency-file", &listing.to_string_lossy()]
-        .map(String::from);
-    // The pass's depfile may leave out the system's headers and the generated ones.
-    for depfile_args in [&everything[..], &pass.depfile_args].into_iter().filter(|args| !args.is_empty()) {
-        preprocess(depfile_args)?.wait().ok().context(PASS_FAILED)?;
+    let flags = ["-sys-header-deps", "-MT", "files", "-dependency-file"].map(Arg::text);
+    let everything =
+        own.keeping(|flag| flag.role != Role::Depfile).with(flags.into_iter().chain([Arg::text(&listing)]));
+    for command in [Some(everything), own.has("-dependency-file").then_some(own)].into_iter().flatten() {
+        let command = duct::cmd(program, command.words()).stdin_null().stdout_null().stderr_null();
+        command.start()?.wait().ok().context(COMPILE_FAILED)?;
     }
 
+    let values = |flag| frontend.values(flag).filter_map(|value| value.to_str());
     let remapped: HashMap<&str, &str> =
-        pass.values("-remap-file").filter_map(|pair| pair.split_once(';')).collect();
+        values("-remap-file").filter_map(|pair| pair.split_once(';')).collect();
     let mut paths = Depfile::parse(&fs::read(listing)?)?.files;
     paths.retain(|path| !remapped.keys().any(|name| path == Path::new(name)));
-    paths.extend(remapped.into_values().chain(pass.values("-mlink-builtin-bitcode")).map(PathBuf::from));
+    paths.extend(remapped.into_values().chain(values("-mlink-builtin-bitcode")).map(PathBuf::from));
     Ok(paths)
 }
 

@@ -9,20 +9,20 @@ use serde::{Deserialize, Serialize};
 
 const LARGEST: u64 = 1 << 30;
 
-/// Its files are those that the pass reads.
+/// Its files are those that the compile reads.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Request {
     pub identity: String,
     /// Without any that name an output.
     pub args: Vec<String>,
     pub wants_integration_files: bool,
-    /// The pass's working folder, on the client.
+    /// The compile's working folder, on the client.
     pub folder: PathBuf,
-    /// Each name by which the pass reads a file, and that file's position.
+    /// Each name by which the compile reads a file, and that file's position.
     pub names: Vec<(PathBuf, usize)>,
 }
 
-/// Its files are the pass's standard error, its code, and its integration header and footer if wanted.
+/// Its files are the compile's standard error, its code, and its integration header and footer if wanted.
 pub type Reply = Result<(), String>;
 
 pub fn write(head: &impl Serialize, files: &[Vec<u8>]) -> Result<Vec<u8>> {

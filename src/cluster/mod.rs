@@ -1,12 +1,12 @@
-//! Runs a front-end pass on another machine, with distcc as the carrier.
+//! Runs the front end on another machine, with distcc as the carrier.
 //!
-//! distcc takes one file to a host and brings one back. Ours hold a pass with every file that the
-//! preprocessor read, and the pass's outputs. Unlike preprocessed text, the files themselves give the
-//! very columns, checksums and warnings of a local pass.
+//! distcc takes one file to a host and brings one back. Ours hold a command with every file that the
+//! preprocessor read, and the compile's outputs. Unlike preprocessed text, the files themselves give the
+//! very columns, checksums and warnings of a local compile.
 
 mod client;
+mod command;
 mod message;
-mod pass;
 mod worker;
 
 use std::fs;
@@ -14,7 +14,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-pub use client::run_pass;
+pub use client::compile;
 pub use worker::serve;
 
 /// The name by which `distccd` calls this program.

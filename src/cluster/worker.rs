@@ -1,4 +1,4 @@
-//! What `distccd` runs. The pass sees the client's files and no others, and writes where we say.
+//! What `distccd` runs. The compile sees the client's files and no others, and writes where we say.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -8,12 +8,12 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 
-use super::client::PASS_FAILED;
+use super::client::COMPILE_FAILED;
 use super::message::{self, Reply, Request};
-use super::pass::{self, INTEGRATION_FLAGS};
-use super::{WORKER, identity};
-use crate::formats::words::{self, joined};
+use super::{WORKER, command, identity};
+use crate::frontend::INTEGRATION_OUTPUTS;
 use crate::toolchain::{Home, Toolchain};
+use crate::words::{self, joined};
 
 pub fn serve(args: Vec<OsString>) -> Result<()> {
     // The server puts files of its own in these two places, and passes any other word on.
@@ -36,7 +36,7 @@ pub fn serve(args: Vec<OsString>) -> Result<()> {
 fn compile(request: &Path) -> Result<Vec<Vec<u8>>> {
     let (request, files): (Request, _) =
         message::read(&fs::read(request)?).context("the host cannot read the request")?;
-    pass::check(&request.args)?;
+    command::check(&request.args)?;
     let front_end = Toolchain::of(Home::locate()?).context("the host is not set up")?.tool("clang");
     let own = identity(&front_end)?;
     ensure!(own == request.identity, "the host has {own}, and this machine has {}", request.identity);
@@ -53,7 +53,7 @@ fn compile(request: &Path) -> Result<Vec<Vec<u8>>> {
     let mut args: Vec<OsString> = request.args.iter().map(OsString::from).collect();
     args.extend(["-ivfsoverlay".into(), overlay.into(), "-o".into(), outputs[0].clone().into()]);
     for (flag, name) in
-        INTEGRATION_FLAGS.iter().zip(["header", "footer"]).filter(|_| request.wants_integration_files)
+        INTEGRATION_OUTPUTS.iter().zip(["header", "footer"]).filter(|_| request.wants_integration_files)
     {
         args.push(joined(flag, scratch.join(name)));
         outputs.push(scratch.join(name));
@@ -65,7 +65,7 @@ fn compile(request: &Path) -> Result<Vec<Vec<u8>>> {
         .stderr_capture()
         .unchecked()
         .run()?;
-    ensure!(ended.status.success(), PASS_FAILED);
+    ensure!(ended.status.success(), COMPILE_FAILED);
     [Ok(ended.stderr)].into_iter().chain(outputs.iter().map(|path| Ok(fs::read(path)?))).collect()
 }
 

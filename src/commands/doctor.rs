@@ -7,7 +7,7 @@ use super::print;
 use crate::args::Invocation;
 use crate::diag::Exit;
 use crate::matrix::{self, Axes, Outcome, Project, Site, Sites, Status};
-use crate::toolchain::{Home, Toolchain};
+use crate::toolchain::{Home, Toolchain, missing_toolkits};
 
 const USUAL_TARGETS: [&str; 5] =
     ["spir64", "spir64_x86_64", "nvidia_gpu_sm_80", "amd_gpu_gfx90a", "intel_gpu_pvc"];
@@ -162,7 +162,7 @@ fn on_path(home: &Home) -> Result<String> {
 
 fn has_tools_for(target: &str, home: &Home) -> Result<()> {
     let invocation = Invocation::parse(vec![format!("-fsycl-targets={target}").into()])?;
-    if let Some(part) = home.missing_for(&invocation).first() {
+    if let Some(part) = missing_toolkits(home, &invocation).first() {
         anyhow::bail!("not tried; run 'sycl-offload setup --with {}'", part.name());
     }
     ensure!(

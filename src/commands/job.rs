@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::post_link::pass_output;
-use crate::post_link::protocol::Library;
+use crate::compile::ir;
+use crate::llvm::LibLlvm;
 use crate::{exec, post_link};
 
 #[derive(clap::Subcommand)]
@@ -13,18 +13,18 @@ pub enum Job {
     /// Turn one target's objects into images, as a request file says
     #[command(hide = true)]
     PostLink { request: PathBuf },
-    /// Print what a device pass's output still needs
-    #[command(hide = true)]
-    Examine {
+    /// Print what a device compile's output still needs
+    #[command(hide = true, alias = "examine")]
+    CheckIr {
         #[command(flatten)]
-        libllvm: Library,
+        libllvm: LibLlvm,
         bitcode: PathBuf,
     },
-    /// Make a reproducible copy of a device pass's output, perhaps with another path for its source
+    /// Make a reproducible copy of a device compile's output, perhaps with another path for its source
     #[command(hide = true)]
     Normalise {
         #[command(flatten)]
-        libllvm: Library,
+        libllvm: LibLlvm,
         bitcode: PathBuf,
         output: PathBuf,
         source: Option<PathBuf>,
@@ -38,9 +38,9 @@ impl Job {
     pub fn run(self) -> Result<()> {
         match self {
             Self::PostLink { request } => post_link::main(&request),
-            Self::Examine { libllvm, bitcode } => pass_output::examine(&libllvm, &bitcode),
+            Self::CheckIr { libllvm, bitcode } => ir::check(&libllvm, &bitcode),
             Self::Normalise { libllvm, bitcode, output, source } => {
-                pass_output::normalise(&libllvm, &bitcode, &output, source.as_deref())
+                ir::normalise(&libllvm, &bitcode, &output, source.as_deref())
             }
             Self::Reap { folder } => {
                 exec::reap(folder);

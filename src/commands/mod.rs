@@ -1,6 +1,7 @@
 //! The subcommands of `sycl-offload`, a file each.
 
 mod cache;
+pub mod compiler;
 mod doctor;
 mod editor;
 mod inspect;
@@ -44,9 +45,9 @@ enum Command {
     },
     #[command(subcommand)]
     Cache(cache::Cache),
-    /// Run a front-end pass on a distcc host, or else here
-    #[command(hide = true)]
-    RemotePass {
+    /// Run the front end on a distcc host, or else here
+    #[command(hide = true, alias = "remote-pass")]
+    RemoteCompile {
         program: PathBuf,
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         args: Vec<OsString>,
@@ -65,7 +66,7 @@ pub fn main() -> Result<()> {
         Command::Editor(editor) => editor.run(),
         Command::Completions { shell } => print(completions(shell)),
         Command::Cache(cache) => cache.run(),
-        Command::RemotePass { program, args } => cluster::run_pass(&program, args),
+        Command::RemoteCompile { program, args } => cluster::compile(&program, args),
         Command::Job(job) => job.run(),
     }
 }

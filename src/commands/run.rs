@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::args::{Invocation, Name, response_file};
 use crate::diag::Exit;
-use crate::toolchain::{Home, Installer, Toolchain};
+use crate::toolchain::{Home, Installer, Toolchain, missing_toolkits};
 
 /// Build a SYCL source and run it, after setting up whatever is missing
 #[derive(clap::Args)]
@@ -60,7 +60,7 @@ impl Run {
 /// Writes nothing where nothing is missing, so that a home may be read-only.
 fn set_up(invocation: &Invocation, ourselves: &Path) -> Result<()> {
     let home = Home::locate()?;
-    let missing = home.missing_for(invocation);
+    let missing = missing_toolkits(&home, invocation);
     let has_base = Toolchain::of(home.clone()).and_then(|toolchain| toolchain.libllvm()).is_ok();
     if has_base && missing.is_empty() && home.cmake_file().exists() {
         return Ok(());

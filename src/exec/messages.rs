@@ -1,4 +1,4 @@
-//! Merges what several compiler passes said about one source, so that each thing is said once.
+//! Merges what several compiles said about one source, so that each thing is said once.
 
 use std::collections::HashSet;
 
@@ -72,11 +72,11 @@ fn blocks(stderr: &[u8]) -> (Vec<Block>, bool) {
     (blocks, counted)
 }
 
-/// Joins the passes' messages in order, leaving out those that an earlier pass gave.
-pub fn merge<'a>(passes: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
+/// Joins the compiles' messages in order, leaving out those that an earlier compile gave.
+pub fn merge<'a>(compiles: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
     let (mut merged, mut seen) = (Vec::new(), HashSet::new());
     let (mut warnings, mut errors, mut wants_total) = (0, 0, false);
-    for stderr in passes {
+    for stderr in compiles {
         let (blocks, counted) = blocks(stderr);
         wants_total |= counted;
         for block in blocks.iter().filter(|block| !seen.contains(&block.identity)) {
@@ -105,8 +105,8 @@ mod tests {
                           // x: error: not one\n      |   ^\n./a.h:1:1: note: declared here\n";
     const OWN: &str = "\x1b[1ma.cpp:9:1: \x1b[0;1;31merror: \x1b[0monly here\n";
 
-    fn merged(passes: &[String]) -> String {
-        String::from_utf8(merge(passes.iter().map(|pass| pass.as_bytes()))).unwrap()
+    fn merged(compiles: &[String]) -> String {
+        String::from_utf8(merge(compiles.iter().map(|said| said.as_bytes()))).unwrap()
     }
 
     #[test]
@@ -118,7 +118,7 @@ mod tests {
     }
 
     #[test]
-    fn one_pass_is_shown_whole() {
+    fn one_compile_is_shown_whole() {
         for text in [format!("{SHARED}{SHARED}2 warnings generated.\n"), "free text".to_owned()] {
             assert_eq!(merged(std::slice::from_ref(&text)), text);
         }

@@ -31,17 +31,8 @@ impl Progress {
         bar.set_message(running.collect::<Vec<_>>().join(", "));
     }
 
-    /// Takes the line away while something else is said.
-    pub fn suspend<T>(&self, work: impl FnOnce() -> T) -> T {
-        match &self.bar {
-            Some(bar) => bar.suspend(work),
-            None => work(),
-        }
-    }
-}
-
-impl Drop for Progress {
-    fn drop(&mut self) {
-        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+    /// Takes the line away, so that something else can be said.
+    pub fn clear(&mut self) {
+        self.bar.take().inspect(|bar| bar.finish_and_clear());
     }
 }

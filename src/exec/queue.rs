@@ -5,10 +5,9 @@ use std::collections::BTreeSet;
 
 use crate::graph::{Graph, JobId};
 
-/// The jobs of one run that have not started, in the order in which they should.
+/// The jobs that have not started, in the order in which they should.
+#[derive(Default)]
 pub struct Queue {
-    /// The id of `entries[0]`. Jobs before it are done.
-    first: JobId,
     entries: Vec<Entry>,
     ready: BTreeSet<(Reverse<u64>, JobId)>,
 }
@@ -23,25 +22,17 @@ struct Entry {
 }
 
 impl Queue {
-    pub fn new(first: JobId) -> Self {
-        Self { first, entries: Vec::new(), ready: BTreeSet::new() }
-    }
-
-    fn entry(&mut self, id: JobId) -> &mut Entry {
-        &mut self.entries[id - self.first]
-    }
-
     /// Takes in the jobs that the graph has gained.
     pub fn admit(&mut self, graph: &Graph) {
-        let new = self.first + self.entries.len()..graph.jobs().len();
-        self.entries.resize_with(new.end - self.first, Entry::default);
+        let new = self.entries.len()..graph.jobs().len();
+        self.entries.resize_with(new.end, Entry::default);
         for id in new.clone().rev() {
-            let chain = self.entry(id).chain + graph.jobs()[id].step.cost();
-            self.entry(id).chain = chain;
+            let chain = self.entries[id].chain + graph.jobs()[id].step.cost();
+            self.entries[id].chain = chain;
             for &need in graph.needs(id) {
-                if need >= self.first && !self.entry(need).done {
-                    self.entry(id).unmet += 1;
-                    let need = self.entry(need);
+                if !self.entries[need].done {
+                    self.entries[id].unmet += 1;
+                    let need = &mut self.entries[need];
                     need.needed_by.push(id);
                     need.chain = need.chain.max(chain);
                 }
@@ -51,7 +42,7 @@ impl Queue {
     }
 
     fn offer(&mut self, id: JobId) {
-        let Entry { unmet, chain, .. } = *self.entry(id);
+        let Entry { unmet, chain, .. } = self.entries[id];
         if unmet == 0 {
             self.ready.insert((Reverse(chain), id));
         }
@@ -66,9 +57,9 @@ impl Queue {
     }
 
     pub fn finish(&mut self, id: JobId) {
-        self.entry(id).done = true;
-        for next in std::mem::take(&mut self.entry(id).needed_by) {
-            self.entry(next).unmet -= 1;
+        self.entries[id].done = true;
+        for next in std::mem::take(&mut self.entries[id].needed_by) {
+            self.entries[next].unmet -= 1;
             self.offer(next);
         }
     }
@@ -92,7 +83,7 @@ mod tests {
     fn the_longest_chain_starts_first() {
         let mut graph = Graph::default();
         [&[][..], &[], &[1], &[0, 2]].iter().for_each(|needs| add(&mut graph, needs));
-        let mut queue = Queue::new(0);
+        let mut queue = Queue::default();
         queue.admit(&graph);
         assert_eq!(queue.peek(), Some(1));
     }
@@ -103,7 +94,7 @@ mod tests {
         fn a_growing_graph_runs_each_job_once_after_its_needs(
             batches in prop::collection::vec(prop::collection::vec(any::<[usize; 2]>(), 1..6), 1..8),
         ) {
-            let (mut graph, mut queue, mut order) = (Graph::default(), Queue::new(0), Vec::new());
+            let (mut graph, mut queue, mut order) = (Graph::default(), Queue::default(), Vec::new());
             let mut batches = batches.into_iter();
             loop {
                 for picks in batches.next().unwrap_or_default() {

@@ -9,8 +9,8 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
 
-use crate::formats::words;
 use crate::graph::Job;
+use crate::words;
 
 /// Whether the job broke, as opposed to reporting an error or being killed from outside.
 pub fn crashed(output: &Output) -> bool {
@@ -25,7 +25,7 @@ pub fn save(job: &Job, work: &Path, parent: &Path) -> Result<PathBuf> {
     fs::create_dir_all(parent)?;
     let kept = tempfile::TempDir::with_prefix_in("crash-", std::path::absolute(parent)?)?;
     let folder = kept.path();
-    for file in job.reads().chain(job.seeded()).chain(job.writes()) {
+    for file in job.files() {
         fs::create_dir_all(folder.join(file.side.folder()))?;
     }
     for file in job.reads().chain(job.seeded()) {

@@ -4,7 +4,7 @@
 //! leader is a *reaper*: a copy of this program that waits for its standard input to close. That
 //! happens only if the driver dies by SIGKILL, and the reaper then cleans up in its place.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -20,7 +20,9 @@ use signal_hook::iterator::Signals;
 use tempfile::TempDir;
 
 use crate::diag::Exit;
+use crate::graph::File;
 use crate::sys;
+use crate::words;
 
 /// The process group of the live workspace, or 0.
 static GROUP: AtomicU32 = AtomicU32::new(0);
@@ -60,12 +62,42 @@ impl Workspace {
         self.folder.path()
     }
 
+    pub fn path_of(&self, file: &File) -> PathBuf {
+        file.path_in(self.path())
+    }
+
+    pub fn read(&self, file: &File) -> Result<Vec<u8>> {
+        let path = self.path_of(file);
+        fs::read(&path).with_context(|| format!("cannot read '{}'", path.display()))
+    }
+
+    /// Dies of a signal without waiting for our threads. The children have been killed already.
+    pub fn abandon(&self, signal: i32) {
+        let _ = fs::remove_dir_all(self.path());
+        let _ = signal_hook::low_level::emulate_default_handler(signal);
+    }
+
     /// Fails once a signal has told us to stop.
     pub fn check(&self) -> Result<(), Exit> {
         match SIGNAL.load(Ordering::SeqCst) {
             0 => Ok(()),
             signal => Err(Exit::Signal(signal)),
         }
+    }
+
+    /// A command whose arguments go through a response file if the system would refuse them.
+    pub fn command(&self, program: &Path, mut args: Vec<OsString>) -> Result<duct::Expression> {
+        if words::too_long_for_a_command(&args) {
+            // Clang picks its mode from the first word before it reads response files.
+            let kept = usize::from(args[0] == "-cc1");
+            let mut file = tempfile::NamedTempFile::new_in(self.path())?;
+            file.write_all(&words::join(&args.split_off(kept), b"\n"))?;
+            let mut word = OsString::from("@");
+            word.push(file.keep()?.1);
+            args.push(word);
+        }
+        // As a path, duct would look for a bare name in the current folder and not on `PATH`.
+        Ok(duct::cmd(program.as_os_str(), args))
     }
 
     /// Runs a child to its end and captures what it prints. Its temporary files stay inside ours.

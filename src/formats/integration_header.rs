@@ -1,4 +1,4 @@
-//! The header in which a device pass describes its kernels to the host pass.
+//! The header in which a device compile describes its kernels to the host compile.
 
 use std::collections::BTreeMap;
 

@@ -8,4 +8,3 @@ pub mod images;
 pub mod integration_header;
 pub mod link_trace;
 pub mod properties;
-pub mod words;

@@ -8,6 +8,7 @@
 mod builder;
 mod ffi;
 mod function;
+mod library;
 mod metadata;
 mod module;
 mod types;
@@ -15,6 +16,7 @@ mod value;
 
 pub use builder::Builder;
 pub use ffi::load;
+pub use library::LibLlvm;
 pub use module::{Context, Module, NVVM};
 pub use types::{Type, TypeKind};
 pub use value::{Linkage, Opcode, Value};

@@ -16,10 +16,10 @@ use super::jobs::Jobs;
 use super::{Cell, Project, Site, folder_name};
 use crate::exec::Workspace;
 use crate::formats::images::{self, Image};
-use crate::formats::words::joined;
 use crate::sys;
 use crate::target::Target;
 use crate::toolchain::Device;
+use crate::words::joined;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Status {

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use super::{Cell, folder_name};
 use crate::args::Invocation;
 use crate::diag::to_stderr;
-use crate::toolchain::{Device, Home, Installer, Part, Toolchain};
+use crate::toolchain::{Device, Home, Installer, Part, Toolchain, missing_toolkits};
 
 pub struct Site {
     pub toolchain: Toolchain,
@@ -39,7 +39,7 @@ pub fn prepare(cells: &[Cell], folder: &Path, ourselves: &Path) -> Result<Sites>
         let mut words = vec![format!("-fsycl-targets={}", cell.targets)];
         words.extend(shlex::split(&cell.flags).unwrap_or_default());
         let invocation = Invocation::parse(words.into_iter().map(Into::into).collect())?;
-        for part in home.missing_for(&invocation) {
+        for part in missing_toolkits(&home, &invocation) {
             // Clang may find a toolkit by itself. If not, the cell fails and says how to get one.
             if let Err(error) = installer.install(part) {
                 if error.is::<crate::diag::Exit>() {

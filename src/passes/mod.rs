@@ -1,4 +1,4 @@
-//! Changes to one LLVM module, a file each. `docs/post-link.md` gives their order and reasons.
+//! Changes to one LLVM module, a file each. `post_link/pipeline.rs` gives their order.
 
 pub mod cleanup;
 pub mod device_globals;
@@ -14,6 +14,9 @@ pub mod vtables;
 use std::collections::HashSet;
 
 use crate::llvm::Value;
+
+/// An attribute of each kernel and `SYCL_EXTERNAL` function.
+pub const SOURCE_PATH: &str = "sycl-module-id";
 
 /// Every global from which one of `seeds` can be reached, and the seeds themselves.
 fn reaching<'c>(seeds: impl IntoIterator<Item = Value<'c>>) -> HashSet<Value<'c>> {

@@ -1,4 +1,4 @@
-//! A device pass writes a class's vtable only if the file has its first out-of-line virtual function
+//! A device compile writes a class's vtable only if the file has its first out-of-line virtual function
 //! and a kernel constructs it. Elsewhere a constructor stores an address that no object defines.
 
 use crate::llvm::{Linkage, Module, Value};

@@ -6,21 +6,21 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::formats::words;
+use crate::frontend::{Frontend, INTEGRATION_NAMES, Role};
 use crate::graph::{Arg, File, Job, Piece, Seed, Side, SourceId, Step};
 use crate::stock::{Command, Kind};
 use crate::target::Target;
+use crate::words;
 
 #[derive(Clone, Debug, Default)]
 pub struct Source {
     pub path: PathBuf,
     /// The start of its files' names.
     pub stem: String,
-    pub passes: Vec<Job>,
-    /// It runs once the device code is final.
-    pub bundler: Option<Job>,
+    /// In an order in which they could run.
+    pub jobs: Vec<Job>,
     pub device_code: Vec<(Target, File)>,
-    /// Each target's integration header. The host pass includes one of them.
+    /// Each target's integration header. The host compile includes one of them.
     pub headers: Vec<(Target, File)>,
     /// Our file for each name of stock's.
     pub files: HashMap<OsString, File>,
@@ -29,7 +29,7 @@ pub struct Source {
     pub dependencies: Dependencies,
 }
 
-/// Each pass writes a depfile of its own, and the driver merges them.
+/// Each compile writes a depfile of its own, and the driver merges them.
 #[derive(Clone, Debug, Default)]
 pub struct Dependencies {
     pub parts: Vec<File>,
@@ -43,12 +43,13 @@ pub fn plan(commands: &[Command], temporary: &Path) -> Result<Vec<Source>> {
     let mut sources: Vec<Source> = Vec::new();
     for command in commands {
         let kind = command.source_kind()?;
-        // A job works on the source whose files it names. Device passes share a header's name.
+        // A job works on the source whose files it names. Device compiles share a header's name.
         let names_file_of =
             |source: &Source| command.args.iter().any(|arg| source.files.contains_key(split_flag(arg).1));
         let position = sources.iter().position(names_file_of).unwrap_or_else(|| {
-            let path = command.source().or(command.joined_value("-input=").map(Path::new));
-            let path = path.or(command.args.last().map(Path::new)).unwrap_or(Path::new(""));
+            let input =
+                command.joined_value("-input=").filter(|_| kind == Kind::Unbundle || kind == Kind::Bundle);
+            let path = Path::new(input.or(command.args.last().map(|last| &**last)).unwrap_or_default());
             sources.push(Source { path: path.into(), stem: stem(path, &sources), ..Source::default() });
             sources.len() - 1
         });
@@ -73,27 +74,42 @@ fn split_flag(arg: &OsStr) -> (&'static str, &OsStr) {
     flags.find_map(|flag| Some((flag, words::after(arg, flag)?))).unwrap_or(("", arg))
 }
 
-/// What the host pass calls the integration header and footer. No such files exist.
-pub const GENERATED_NAMES: [&str; 2] = ["/sycl-integration-header.h", "/sycl-integration-footer.h"];
-
 /// The real paths are random, would show in debug information, and may not be fit for `#include`.
-fn show_headers_by_fixed_names(pass: &mut Job) {
+fn show_headers_by_fixed_names(job: &mut Job) {
     for (flag, name) in
-        ["-include-internal-header", "-include-internal-footer"].into_iter().zip(GENERATED_NAMES)
+        ["-include-internal-header", "-include-internal-footer"].into_iter().zip(INTEGRATION_NAMES)
     {
-        let Some(real) = pass.args.iter().skip_while(|arg| **arg != Arg::text(flag)).nth(1).cloned() else {
+        let Some(real) = job.args.iter().skip_while(|arg| **arg != Arg::text(flag)).nth(1).cloned() else {
             continue;
         };
-        pass.args.iter_mut().filter(|arg| **arg == real).for_each(|arg| *arg = Arg::text(name));
-        pass.args.splice(1..1, [Arg::text("-remap-file"), real.after(format!("{name};"))]);
+        job.args.iter_mut().filter(|arg| **arg == real).for_each(|arg| *arg = Arg::text(name));
+        job.args.splice(1..1, [Arg::text("-remap-file"), real.after(format!("{name};"))]);
     }
+}
+
+/// The preprocessed source and the host's assembly, which only `-save-temps` wants. They are made
+/// beside the real compile, so that the flag cannot change the object.
+pub fn temporaries(job: &Job) -> Vec<Job> {
+    let Some(frontend) = Frontend::of(job) else { return Vec::new() };
+    let wanted: &[_] = match frontend.action() {
+        "-emit-obj" => &[("-E", "ii"), ("-S", "s")],
+        "-emit-llvm-bc" => &[("-E", "ii")],
+        _ => &[],
+    };
+    let variant = |&(action, extension): &(&str, &str)| {
+        let name = Path::new(&frontend.file("-o")?.name).with_extension(extension);
+        let quiet = frontend.keeping(|flag| flag.role != Role::Depfile).with([Arg::text("-w")]);
+        let args = quiet.doing(action, &job.side.file(name.to_str()?)).args();
+        Some(Job { args, seeds: Vec::new(), ..job.clone() })
+    };
+    wanted.iter().filter_map(variant).collect()
 }
 
 impl Source {
     fn add(&mut self, command: &Command, kind: Kind, position: usize, temporary: &Path) {
         let (side, step) = match &kind {
-            Kind::DevicePass(target) => (Side::Device(target.clone()), Step::DevicePass),
-            Kind::HostPass | Kind::HostTool => (Side::Host, Step::HostPass),
+            Kind::DeviceCompile(target) => (Side::Device(target.clone()), Step::DeviceCompile),
+            Kind::HostCompile | Kind::HostTool => (Side::Host, Step::HostCompile),
             Kind::Bundle => (Side::Host, Step::Bundle),
             Kind::Unbundle => (Side::Host, Step::Unbundle),
         };
@@ -105,6 +121,7 @@ impl Source {
         let ids = command.joined_value("-targets=").unwrap_or_default().to_string_lossy();
         let mut unbundled =
             ids.split(',').map(|id| Target::from_bundle_id(id).map_or(Side::Host, Side::Device));
+        let frontend = command.frontend();
         let preprocesses = command.has("-E") || command.has("-Eonly");
 
         let mut job = Job::new(side.clone(), step, &command.program, Vec::new());
@@ -120,8 +137,8 @@ impl Source {
                 }
                 self.dependencies.empty_rules = command.has("-MP");
                 Arg::output(&self.depfile(&side))
-            } else if after == "-MT" && command.is_front_end() {
-                // The output's name must not keep a pass from hitting the cache.
+            } else if after == "-MT" && frontend.is_some() {
+                // The output's name must not keep a compile from hitting the cache.
                 targets.push(arg.clone());
                 Arg::text("_")
             } else if words::starts(arg, "-base-temp-dir=") {
@@ -148,7 +165,7 @@ impl Source {
         if self.dependencies.targets.is_empty() {
             self.dependencies.targets = targets.join(" ".as_ref());
         }
-        if kind == Kind::HostPass {
+        if kind == Kind::HostCompile {
             show_headers_by_fixed_names(&mut job);
         }
         if kind == Kind::HostTool && command.has("-include") {
@@ -159,17 +176,13 @@ impl Source {
                 job.args.extend([Arg::text("-MD"), Arg::text("-MF"), Arg::output(&self.depfile(&side))]);
             }
         }
-        if kind == Kind::Bundle {
-            self.bundler = Some(job);
-        } else {
-            self.passes.push(job);
-        }
+        self.jobs.push(job);
     }
 
     /// A name that none of this source's files has yet.
     fn fresh(&self, side: &Side, ending: &str) -> File {
         let taken = |file: &File| {
-            self.passes.iter().flat_map(Job::writes).chain(self.files.values()).any(|used| used == file)
+            self.jobs.iter().flat_map(Job::writes).chain(self.files.values()).any(|used| used == file)
         };
         let names = (1..).map(|n| match n {
             1 => format!("{}{ending}", self.stem),
@@ -210,35 +223,14 @@ impl Source {
         file
     }
 
-    pub fn bundles_bitcode(&self) -> bool {
-        let writes_bitcode =
-            |pass: &Job| pass.step == Step::DevicePass && pass.args.contains(&Arg::text("-emit-llvm-bc"));
-        self.bundler.is_some() && self.passes.iter().any(writes_bitcode)
-    }
-
-    /// Standard input can be read only once, so each pass gets a copy.
+    /// Standard input can be read only once, so each compile gets a copy.
     pub fn feed(&mut self, text: &[u8]) {
-        for (position, job) in self.passes.iter_mut().enumerate() {
+        for (position, job) in self.jobs.iter_mut().enumerate() {
             if job.args.last() == Some(&Arg::text("-")) {
                 let copy = job.side.file(format!("{}.{position}.stdin", self.stem));
                 job.seeds.push((copy.clone(), Seed::Bytes(text.to_vec())));
                 job.stdin = Some(copy);
             }
         }
-    }
-
-    /// Has later jobs use `new` in place of the device code `old`.
-    pub fn replace_device_code(&mut self, old: &File, new: &File) {
-        let bundled = self.bundler.iter_mut().flat_map(Job::pieces_mut).filter_map(|piece| match piece {
-            Piece::Input(file) => Some(file),
-            _ => None,
-        });
-        let listed = self.device_code.iter_mut().map(|(_, file)| file);
-        let delivered = self.product.iter_mut().map(|(file, _)| file);
-        bundled
-            .chain(listed)
-            .chain(delivered)
-            .filter(|file| *file == old)
-            .for_each(|file| *file = new.clone());
     }
 }

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use crate::cache;
 use crate::graph::{Arg, File, Job, Piece, Seed, Side, Step};
-use crate::post_link::protocol::{Image, Library, Object, REPORT_FILE, REQUEST_FILE, Request, SharedLibrary};
+use crate::llvm::LibLlvm;
+use crate::post_link::protocol::{Image, Object, REPORT_FILE, REQUEST_FILE, Request, SharedLibrary};
 use crate::stock::{Command, DeviceRecipe, Slot, Tool};
 
 /// One object's bitcode for the target.
@@ -26,16 +27,10 @@ pub enum Code {
 #[derive(Clone, Copy, Debug)]
 pub struct Settings<'a> {
     pub ourselves: &'a Path,
-    pub libllvm: &'a Library,
+    pub libllvm: &'a LibLlvm,
     pub builds_shared_library: bool,
     pub cache: Option<&'a cache::Settings>,
     pub verbose: bool,
-}
-
-impl DeviceRecipe {
-    pub fn side(&self) -> Side {
-        Side::Device(self.target.clone())
-    }
 }
 
 pub fn post_link(
@@ -91,6 +86,8 @@ fn staged(recipe: &DeviceRecipe, image: &Image, stage: usize) -> File {
 }
 
 pub fn back_end(recipe: &DeviceRecipe, image: &Image) -> Vec<Job> {
+    let traits = recipe.vendor.traits();
+    let debugs = recipe.back_end.get(1).is_some_and(|tool| tool.args.iter().any(|arg| arg.text == "-g"));
     let job = |(position, tool): (usize, &Tool)| {
         let arg = |slot: &Slot| match slot.stage {
             None => Arg::text(&slot.text),
@@ -98,13 +95,14 @@ pub fn back_end(recipe: &DeviceRecipe, image: &Image) -> Vec<Job> {
             Some(stage) => Arg::input(&staged(recipe, image, stage)).after(&slot.text),
         };
         // The other tools may be given the user's relative paths.
-        let in_own_folder = ["ptxas", "fatbinary", "lld"].iter().any(|name| tool.program.ends_with(name));
+        let in_own_folder = traits.tools_with_bare_names.iter().any(|name| tool.program.ends_with(name));
         let program = match in_own_folder && tool.program.parent() != Some(Path::new("")) {
             true => std::path::absolute(&tool.program).unwrap_or_else(|_| tool.program.clone()),
             false => tool.program.clone(),
         };
         let args = tool.args.iter().map(arg).collect();
-        Job { in_own_folder, ..Job::new(recipe.side(), Step::BackEnd, program, args) }
+        let repair = (traits.repair)(debugs).filter(|_| position == 0);
+        Job { in_own_folder, repair, ..Job::new(recipe.side(), Step::BackEnd, program, args) }
     };
     recipe.back_end.iter().enumerate().map(job).collect()
 }
@@ -179,9 +177,9 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::formats::words;
     use crate::graph::Graph;
     use crate::stock::LinkRecipe;
+    use crate::words;
 
     const TARGETS: [(&str, &str); 5] = [
         ("spir64-unknown-unknown", ""),
@@ -196,15 +194,15 @@ mod tests {
         let (all, mut lines) = (targets.len(), Vec::new());
         for (position, (triple, processor)) in targets.iter().enumerate() {
             let t = format!("/tmp/{all}-{position}");
-            let pass = format!(
+            let compile = format!(
                 "clang -cc1 -triple {triple} {processor} -fsycl-is-device -D__SYCL_ALL_DEVICES_HAVE_{all}"
             );
             lines.extend([
-                format!("{pass} -o {t}.bc device.cpp"),
+                format!("{compile} -o {t}.bc device.cpp"),
                 format!("llvm-link {t}.bc -o {t}.all"),
                 format!("llvm-link -only-needed {t}.all /lib/{triple}.bc -o {t}.whole"),
                 format!("sycl-post-link -split=auto -o {t}.table {t}.whole"),
-                format!("llvm-foreach --out-ext=s --in-replace={t}.in --out-replace={t}.s -- {pass} -o {t}.s {t}.in"),
+                format!("llvm-foreach --out-ext=s --in-replace={t}.in --out-replace={t}.s -- {compile} -o {t}.s {t}.in"),
                 format!("llvm-foreach --out-ext=o --in-replace={t}.s --out-replace={t}.o -- as {t}.s -o={t}.o"),
                 format!("clang-offload-wrapper -o={t}.wrapper -target={triple} -batch {t}.table"),
                 format!("clang -c -o {t}.host {t}.wrapper"),
@@ -222,7 +220,7 @@ mod tests {
         let recipe = LinkRecipe::extract(&mut job_list(targets), &[], Path::new("/tmp")).unwrap();
         let settings = Settings {
             ourselves: Path::new("self"),
-            libllvm: &Library::default(),
+            libllvm: &LibLlvm::default(),
             builds_shared_library: false,
             cache: None,
             verbose: false,
@@ -238,10 +236,10 @@ mod tests {
                 .unwrap();
             for image in &images {
                 graph.add_output(first, format!("{}.bc", image.name));
-                graph.add_all(back_end(device, image)).unwrap();
+                back_end(device, image).into_iter().for_each(|job| _ = graph.add(job).unwrap());
             }
             let (wrap, bitcode) = wrapper(device, &images);
-            graph.add_all([wrap, wrapper_object(device, &bitcode).0]).unwrap();
+            graph.add(wrap).and_then(|_| graph.add(wrapper_object(device, &bitcode).0)).unwrap();
         }
         graph.jobs().to_vec()
     }

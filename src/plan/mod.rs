@@ -3,4 +3,3 @@
 pub mod compile;
 pub mod device_link;
 pub mod host_link;
-pub mod pass;

@@ -5,73 +5,60 @@ use std::fs;
 
 use anyhow::{Context as _, Result};
 
-use super::PostLink;
 use super::groups::Unit;
 use super::index::Index;
 use super::summary::{Binding, Kind, Summary, unreadable};
+use super::{PostLink, pipeline};
 use crate::llvm::{Context, Linkage, Module};
-use crate::passes::{device_globals, joint_matrix, scratch, vtables};
-use crate::target::Family;
+use crate::passes::device_globals;
 
-impl PostLink {
-    pub(super) fn gather<'c>(&self, context: &'c Context, index: &Index, unit: &Unit) -> Result<Module<'c>> {
-        let mut needed = unit.needed(index);
-        // The first entry point's object is the base, so that its local names stay as they are.
-        let home = unit.contents[0].object;
-        let mut module =
-            self.load(context, &index.objects()[home], &needed.remove(&home).unwrap_or_default(), false)?;
-        module.run_passes("globaldce");
-        for (object, names) in needed {
-            let (summary, base) = (&index.objects()[object], &index.objects()[home].name);
-            let linked = module.link(self.load(context, summary, &names, true)?);
-            linked
-                .with_context(|| format!("cannot link the device code of '{}' to '{base}'", summary.name))?;
-        }
-        vtables::define_missing(&module);
-        scratch::apply(&module);
-        if self.request.target.family() == Some(Family::Nvptx) {
-            scratch::add_barriers(&module);
-        }
-        if self.request.target.is_spir() {
-            joint_matrix::unwrap_matrices(&module);
-        }
-        Ok(module)
+pub fn gather<'c>(link: &PostLink, context: &'c Context, index: &Index, unit: &Unit) -> Result<Module<'c>> {
+    let mut needed = unit.needed(index);
+    // The first entry point's object is the base, so that its local names stay as they are.
+    let home = unit.contents[0].object;
+    let mut module =
+        load(link, context, &index.objects()[home], &needed.remove(&home).unwrap_or_default(), false)?;
+    module.run_passes("globaldce");
+    for (object, names) in needed {
+        let (summary, base) = (&index.objects()[object], &index.objects()[home].name);
+        let linked = module.link(load(link, context, summary, &names, true)?);
+        linked.with_context(|| format!("cannot link the device code of '{}' to '{base}'", summary.name))?;
     }
+    pipeline::after_gathering(&module, link.vendor);
+    Ok(module)
+}
 
-    /// Linkage steers LLVM's linker: it always takes a weak or strong definition, takes a
-    /// link-once one only if it is used, and lets the former replace the latter.
-    fn load<'c>(
-        &self,
-        context: &'c Context,
-        summary: &Summary,
-        needed: &BTreeSet<&str>,
-        lazily: bool,
-    ) -> Result<Module<'c>> {
-        let bytes = fs::read(&summary.path)?;
-        let module = if lazily { context.parse_lazily(&bytes) } else { context.parse(&bytes) };
-        let module = module.map_err(|error| unreadable(&summary.name, &error))?;
-        self.normalise(&module);
-        for symbol in &summary.symbols {
-            if let (Kind::Variable(Some(info)), Some(variable)) =
-                (&symbol.kind, module.variable(&symbol.name))
-            {
-                device_globals::mark(&module, variable, info);
-                if symbol.binding == Binding::Local {
-                    variable.set_name(symbol.name_in_image());
-                    variable.set_linkage(Linkage::WEAK_ODR);
-                }
+/// Linkage steers LLVM's linker: it always takes a weak or strong definition, takes a
+/// link-once one only if it is used, and lets the former replace the latter.
+fn load<'c>(
+    link: &PostLink,
+    context: &'c Context,
+    summary: &Summary,
+    needed: &BTreeSet<&str>,
+    lazily: bool,
+) -> Result<Module<'c>> {
+    let bytes = fs::read(&summary.path)?;
+    let module = if lazily { context.parse_lazily(&bytes) } else { context.parse(&bytes) };
+    let module = module.map_err(|error| unreadable(&summary.name, &error))?;
+    pipeline::after_loading(&module, link.vendor);
+    for symbol in &summary.symbols {
+        if let (Kind::Variable(Some(info)), Some(variable)) = (&symbol.kind, module.variable(&symbol.name)) {
+            device_globals::mark(&module, variable, info);
+            if symbol.binding == Binding::Local {
+                variable.set_name(symbol.name_in_image());
+                variable.set_linkage(Linkage::WEAK_ODR);
             }
         }
-        for global in module.globals().filter(|global| !global.is_declaration()) {
-            global.set_linkage(match (Binding::of(global), needed.contains(&*global.name())) {
-                (Binding::Local, true) if global.is_kernel() => Linkage::WEAK_ODR,
-                (Binding::Local, _) => global.linkage(),
-                (_, false) => Linkage::LINK_ONCE_ODR,
-                (Binding::Strong, true) => Linkage::EXTERNAL,
-                (Binding::Weak, true) => Linkage::WEAK,
-                (_, true) => Linkage::WEAK_ODR,
-            });
-        }
-        Ok(module)
     }
+    for global in module.globals().filter(|global| !global.is_declaration()) {
+        global.set_linkage(match (Binding::of(global), needed.contains(&*global.name())) {
+            (Binding::Local, true) if global.is_kernel() => Linkage::WEAK_ODR,
+            (Binding::Local, _) => global.linkage(),
+            (_, false) => Linkage::LINK_ONCE_ODR,
+            (Binding::Strong, true) => Linkage::EXTERNAL,
+            (Binding::Weak, true) => Linkage::WEAK,
+            (_, true) => Linkage::WEAK_ODR,
+        });
+    }
+    Ok(module)
 }

@@ -51,13 +51,6 @@ struct Key<'a> {
     needs_stock: bool,
 }
 
-impl Request {
-    /// Only the just-in-time compilers link images to each other at run time.
-    pub fn links_at_run_time(&self) -> bool {
-        self.options.native_constants
-    }
-}
-
 pub fn entry_points(index: &Index, request: &Request) -> Vec<Id> {
     let is_entry_point = |&id: &Id| {
         let wanted = match index[id].kind {

@@ -7,69 +7,68 @@ use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::PostLink;
 use super::groups::Unit;
 use super::index::Index;
 use super::protocol::Image;
+use super::{PostLink, gather, image};
 use crate::cache::{Cache, Key};
 use crate::diag::Reporter;
 use crate::llvm::Context;
 
-impl PostLink {
-    /// Gives what `make` would, and writes the `files` that it would. `describe` adds all that
-    /// these depend on, beyond the target and LLVM.
-    pub(super) fn remembered<T: Serialize + DeserializeOwned>(
-        &self,
-        step: &str,
-        describe: impl FnOnce(&mut Key, &Cache) -> Option<()>,
-        files: impl Fn(&T) -> Vec<PathBuf>,
-        make: impl FnOnce() -> Result<T>,
-    ) -> Result<T> {
-        let (request, mut key) = (&self.request, Key::new());
-        let Some(cache) = self.cache.as_ref().filter(|cache| describe(&mut key, cache).is_some()) else {
-            return make();
-        };
-        key.add_value("the target", &request.target);
-        key.add_tool(Path::new(&request.libllvm.path));
-        if let Some(assembler) = &request.libllvm.assembler {
-            key.add_tool(Path::new(assembler));
-        }
-        if let Some(value) = cache.get(&key.name(), |value| Some(files(value))) {
-            cache.count_hit();
-            return Ok(value);
-        }
-        let step = format!("{step} for {}", request.target);
-        let reason = cache.count_miss(&step, &key);
-        if cache.settings.explain {
-            Reporter::new("sycl-clang++").note(&format!("the {step} missed the cache: {reason}"));
-        }
-        let value = make()?;
-        cache.put(&key.name(), &value, &files(&value));
-        Ok(value)
+/// Gives what `make` would, and writes the `files` that it would. `describe` adds all that
+/// these depend on, beyond the target and LLVM.
+pub fn remembered<T: Serialize + DeserializeOwned>(
+    link: &PostLink,
+    step: &str,
+    describe: impl FnOnce(&mut Key, &Cache) -> Option<()>,
+    files: impl Fn(&T) -> Vec<PathBuf>,
+    make: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    let (request, mut key) = (&link.request, Key::new());
+    let Some(cache) = link.cache.as_ref().filter(|cache| describe(&mut key, cache).is_some()) else {
+        return make();
+    };
+    key.add_value("the target", &request.target);
+    key.add_tool(Path::new(&request.libllvm.path));
+    if let Some(assembler) = &request.libllvm.assembler {
+        key.add_tool(Path::new(assembler));
     }
+    if let Some(value) = cache.get(&key.name(), |value| Some(files(value))) {
+        cache.count_hit();
+        return Ok(value);
+    }
+    let step = format!("{step} for {}", request.target);
+    let reason = cache.count_miss(&step, &key);
+    if cache.settings.explain {
+        Reporter::new("sycl-clang++").note(&format!("the {step} missed the cache: {reason}"));
+    }
+    let value = make()?;
+    cache.put(&key.name(), &value, &files(&value));
+    Ok(value)
+}
 
-    pub(super) fn images_of(&self, index: &Index, unit: &Unit) -> Result<Vec<Image>> {
-        let home = unit.contents[0].object;
-        let describe = |key: &mut Key, cache: &Cache| {
-            let needed = unit.needed(index);
-            let others = needed.keys().copied().filter(|&object| object != home);
-            for object in [home].into_iter().chain(others) {
-                let summary = &index.objects()[object];
-                key.add(format!("'{}'", summary.name), cache.digest(&summary.path)?);
-                key.add_value(format!("what it takes from '{}'", summary.name), &needed.get(&object));
-            }
-            key.add_value("the grouping of its kernels", &unit.groups);
-            key.add_value("the link's flags", &self.request.options);
-            key.add_value("the list of imports", &BTreeSet::from_iter(&self.imports));
-            // Stock's post-link is to be seen running.
-            unit.groups.iter().all(|group| !group.needs_stock).then_some(())
-        };
-        let files = |images: &Vec<Image>| images.iter().map(|image| self.image_path(&image.name)).collect();
-        self.remembered(&format!("post-link of '{}'", index.objects()[home].name), describe, files, || {
-            // A context remembers what it has seen, which would leak into the next unit's bytes.
-            let (context, mut images) = (Context::default(), Vec::new());
-            self.split(self.gather(&context, index, unit)?, &unit.groups, &mut images)?;
-            Ok(images)
-        })
-    }
+pub fn images_of(link: &PostLink, index: &Index, unit: &Unit) -> Result<Vec<Image>> {
+    let home = unit.contents[0].object;
+    let describe = |key: &mut Key, cache: &Cache| {
+        let needed = unit.needed(index);
+        let others = needed.keys().copied().filter(|&object| object != home);
+        for object in [home].into_iter().chain(others) {
+            let summary = &index.objects()[object];
+            key.add(format!("'{}'", summary.name), cache.digest(&summary.path)?);
+            key.add_value(format!("what it takes from '{}'", summary.name), &needed.get(&object));
+        }
+        key.add_value("the grouping of its kernels", &unit.groups);
+        key.add_value("the link's flags", &link.request.options);
+        key.add_value("the list of imports", &BTreeSet::from_iter(&link.imports));
+        // Stock's post-link is to be seen running.
+        unit.groups.iter().all(|group| !group.needs_stock).then_some(())
+    };
+    let files =
+        |images: &Vec<Image>| images.iter().map(|image| image::image_path(link, &image.name)).collect();
+    remembered(link, &format!("post-link of '{}'", index.objects()[home].name), describe, files, || {
+        // A context remembers what it has seen, which would leak into the next unit's bytes.
+        let (context, mut images) = (Context::default(), Vec::new());
+        image::split(link, gather::gather(link, &context, index, unit)?, &unit.groups, &mut images)?;
+        Ok(images)
+    })
 }

@@ -11,7 +11,7 @@ mod image;
 mod index;
 mod libraries;
 mod memo;
-pub mod pass_output;
+mod pipeline;
 pub mod protocol;
 mod stock_tool;
 mod summary;
@@ -26,18 +26,16 @@ use anyhow::{Context as _, Result, ensure};
 
 use crate::cache::Cache;
 use crate::diag::{Diagnostic, to_stderr};
-use crate::formats::words;
-use crate::llvm::{self, Module};
+use crate::vendor::Vendor;
+use crate::words;
 
 use index::{Index, Role};
-use protocol::{Library, REPORT_FILE, Report, Request};
-
-/// An attribute of each kernel and `SYCL_EXTERNAL` function.
-const SOURCE_PATH: &str = "sycl-module-id";
+use protocol::{REPORT_FILE, Report, Request};
 
 /// A request, and the folder that its files are in.
 struct PostLink {
     request: Request,
+    vendor: Vendor,
     folder: PathBuf,
     cache: Option<Cache>,
     /// The functions that the runtime is to find in other images.
@@ -56,33 +54,16 @@ pub fn main(request_file: &Path) -> Result<()> {
 pub fn run(request: Request, folder: &Path) -> Report {
     let mut report = Report::default();
     let cache = request.cache.clone().map(Cache::new);
-    let mut post_link = PostLink { request, cache, folder: folder.to_owned(), imports: HashSet::new() };
-    if let Err(error) = post_link.run(&mut report) {
+    let vendor = request.target.vendor().with_context(|| format!("cannot link for {}", request.target));
+    let outcome = vendor.and_then(|vendor| {
+        PostLink { request, vendor, cache, folder: folder.to_owned(), imports: HashSet::new() }
+            .run(&mut report)
+    });
+    if let Err(error) = outcome {
         report.images.clear();
         report.diagnostics.push(Diagnostic::from(&error));
     }
     report
-}
-
-impl Library {
-    pub fn load(&self) -> Result<()> {
-        llvm::load(Path::new(&self.path), self.major)
-    }
-
-    /// Bitcode that the toolchain can read. Records of debug information grow between a snapshot
-    /// and its LLVM's release, but text leaves out the fields that are not used.
-    pub fn bitcode(&self, module: &Module) -> Result<Vec<u8>> {
-        let Some(assembler) = self.assembler.as_ref().filter(|_| !module.rows("llvm.dbg.cu").is_empty())
-        else {
-            return Ok(module.bitcode());
-        };
-        // This convention had another name before LLVM 21's release.
-        let text = module.text().replace("(cc: DW_CC_LLVM_DeviceKernel,", "(cc: 199,");
-        let output = duct::cmd!(assembler, "-").stdin_bytes(text).stdout_capture().run();
-        Ok(output
-            .context("the toolchain cannot read the debug information that libLLVM writes; build without -g")?
-            .stdout)
-    }
 }
 
 impl PostLink {
@@ -91,7 +72,7 @@ impl PostLink {
         libllvm.load()?;
         let mut index = Index::default();
         for object in objects.iter().filter(|object| !object.spare) {
-            index.add(self.summarise(&object.name, &self.folder.join(&object.file))?, Role::Taken);
+            index.add(summary::summarise(self, &object.name, &self.folder.join(&object.file))?, Role::Taken);
         }
         report.kernels = index.kernels();
         report.diagnostics = index.conflicts();
@@ -100,21 +81,21 @@ impl PostLink {
             return Ok(());
         }
         if index.objects().iter().any(|object| object.is_sanitized) {
-            report.images = self.stock_for_whole_target()?;
+            report.images = stock_tool::stock_for_whole_target(self)?;
             return Ok(());
         }
 
-        self.add_spare_objects(&mut index)?;
-        self.add_device_libraries(&mut index)?;
-        report.diagnostics.extend(self.settle_undefined_symbols(&index)?);
+        libraries::add_spare_objects(self, &mut index)?;
+        libraries::add_device_libraries(self, &mut index)?;
+        report.diagnostics.extend(undefined::settle_undefined_symbols(self, &index)?);
         let units = groups::plan(&index, &self.request, &mut report.diagnostics);
         if has_errors(report) {
             return Ok(());
         }
         for unit in &units {
-            self.images_of(&index, unit)?.into_iter().for_each(|image| report.add(image));
+            memo::images_of(self, &index, unit)?.into_iter().for_each(|image| report.add(image));
         }
-        self.add_bfloat16_images(&mut report.images)
+        libraries::add_bfloat16_images(self, &mut report.images)
     }
 
     /// Runs one of the toolchain's programs.

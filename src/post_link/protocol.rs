@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::cache;
 use crate::diag::Diagnostic;
 use crate::formats::properties::Properties;
+use crate::llvm::LibLlvm;
 use crate::target::Target;
 
 pub const REQUEST_FILE: &str = "request.json";
@@ -16,7 +17,7 @@ pub const REPORT_FILE: &str = "report.json";
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Request {
     pub target: Target,
-    pub libllvm: Library,
+    pub libllvm: LibLlvm,
     pub objects: Vec<Object>,
     pub options: Options,
     /// `llvm-link` with its flags and the device libraries.
@@ -34,7 +35,7 @@ pub struct Request {
 
 impl Request {
     /// With no objects and no libraries.
-    pub fn new(target: Target, libllvm: Library) -> Self {
+    pub fn new(target: Target, libllvm: LibLlvm) -> Self {
         Self {
             target,
             libllvm,
@@ -49,16 +50,11 @@ impl Request {
             verbose: false,
         }
     }
-}
 
-/// A libLLVM, and the major version that it must have.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::Args)]
-pub struct Library {
-    pub path: OsString,
-    pub major: u32,
-    /// The toolchain's `llvm-link`, if its tools may not read the debug information that libLLVM writes.
-    #[arg(long)]
-    pub assembler: Option<OsString>,
+    /// Only the just-in-time compilers link images to each other at run time.
+    pub fn links_at_run_time(&self) -> bool {
+        self.options.native_constants
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -137,12 +133,4 @@ pub struct Image {
 pub struct Kernel {
     pub name: String,
     pub object: String,
-}
-
-/// What one device pass's output still needs.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Findings {
-    /// The pass must run again, and keep every argument.
-    pub scratch_kernel_lost_argument: bool,
-    pub has_locations: bool,
 }

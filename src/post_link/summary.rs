@@ -8,14 +8,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{PostLink, SOURCE_PATH};
+use super::{PostLink, memo, pipeline};
 use crate::cache::{Cache, Key};
 use crate::diag::Diagnostic;
-use crate::llvm::{Context, Linkage, Module, TypeKind, Value};
+use crate::llvm::{Context, Linkage, TypeKind, Value};
 use crate::passes::device_globals::{self, Info};
 use crate::passes::properties::REFERENCED_INDIRECTLY;
-use crate::passes::{cleanup, identifier, is_reserved, libdevice, requirements, virtual_functions, vtables};
-use crate::target::Family;
+use crate::passes::{SOURCE_PATH, identifier, is_reserved, requirements, virtual_functions, vtables};
 
 const SANITIZER_TABLES: [&str; 3] = ["__AsanKernelMetadata", "__MsanKernelMetadata", "__TsanKernelMetadata"];
 
@@ -107,55 +106,46 @@ pub fn reading(name: &str) -> impl Drop + use<> {
     ))
 }
 
-impl PostLink {
-    /// What every module undergoes as soon as it is loaded, so that all views of it agree.
-    pub(super) fn normalise(&self, module: &Module) {
-        cleanup::drop_used_lists(module);
-        if self.request.target.family() == Some(Family::Nvptx) {
-            libdevice::replace_intrinsics(module);
-        }
-    }
+pub fn summarise(link: &PostLink, name: &str, path: &Path) -> Result<Summary> {
+    let describe =
+        |key: &mut Key, cache: &Cache| cache.digest(path).map(|digest| key.add("its code", digest));
+    let summary = memo::remembered(
+        link,
+        &format!("summary of '{name}'"),
+        describe,
+        |_| Vec::new(),
+        || read_summary(link, name, path),
+    )?;
+    Ok(Summary { name: name.into(), path: path.into(), ..summary })
+}
 
-    pub(super) fn summarise(&self, name: &str, path: &Path) -> Result<Summary> {
-        let describe =
-            |key: &mut Key, cache: &Cache| cache.digest(path).map(|digest| key.add("its code", digest));
-        let summary = self.remembered(
-            &format!("summary of '{name}'"),
-            describe,
-            |_| Vec::new(),
-            || self.read_summary(name, path),
-        )?;
-        Ok(Summary { name: name.into(), path: path.into(), ..summary })
-    }
+fn read_summary(link: &PostLink, name: &str, path: &Path) -> Result<Summary> {
+    let bytes = fs::read(path).with_context(|| format!("cannot read the device code in '{name}'"))?;
+    let _guard = reading(name);
+    let context = Context::default();
+    let module = context.parse(&bytes).map_err(|error| unreadable(name, &error))?;
+    module.verify().map_err(|error| unreadable(name, &error))?;
+    let is_sanitized = SANITIZER_TABLES.iter().any(|table| module.variable(table).is_some());
+    let mut described = match device_globals::may_have_any(&module) {
+        true => device_globals::read(&context.parse_lazily(&bytes)?),
+        false => HashMap::new(),
+    };
+    pipeline::after_loading(&module, link.vendor);
 
-    fn read_summary(&self, name: &str, path: &Path) -> Result<Summary> {
-        let bytes = fs::read(path).with_context(|| format!("cannot read the device code in '{name}'"))?;
-        let _guard = reading(name);
-        let context = Context::default();
-        let module = context.parse(&bytes).map_err(|error| unreadable(name, &error))?;
-        module.verify().map_err(|error| unreadable(name, &error))?;
-        let is_sanitized = SANITIZER_TABLES.iter().any(|table| module.variable(table).is_some());
-        let mut described = match device_globals::may_have_any(&module) {
-            true => device_globals::read(&context.parse_lazily(&bytes)?),
-            false => HashMap::new(),
-        };
-        self.normalise(&module);
-
-        let positions: HashMap<Value, usize> = module.globals().zip(0..).collect();
-        let symbols = module.globals().map(|global| {
-            let name = global.name();
-            let info = described.remove(&name);
-            Symbol::new(global, name, info, &positions)
-        });
-        let symbols = symbols.collect();
-        Ok(Summary {
-            name: name.into(),
-            path: path.into(),
-            data_layout: module.data_layout(),
-            is_sanitized,
-            symbols,
-        })
-    }
+    let positions: HashMap<Value, usize> = module.globals().zip(0..).collect();
+    let symbols = module.globals().map(|global| {
+        let name = global.name();
+        let info = described.remove(&name);
+        Symbol::new(global, name, info, &positions)
+    });
+    let symbols = symbols.collect();
+    Ok(Summary {
+        name: name.into(),
+        path: path.into(),
+        data_layout: module.data_layout(),
+        is_sanitized,
+        symbols,
+    })
 }
 
 impl Symbol {

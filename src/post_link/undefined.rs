@@ -10,97 +10,68 @@ use super::summary::{Binding, Kind};
 use super::{PostLink, groups, libraries};
 use crate::diag::{Diagnostic, Warning, demangle};
 use crate::passes::{identifier, is_reserved, scratch, spec_constants, vtables};
-use crate::target::Family;
 
-const FROM_CUDA: [&str; 6] =
-    ["__assertfail", "vprintf", "malloc", "free", "__nvvm_reflect", "__nvvm_reflect_ocl"];
+/// Everything that the entry points reach, and of that the first mention of each undefined name.
+pub fn reached_and_undefined(link: &PostLink, index: &Index) -> (Reach, Vec<Id>) {
+    let (reach, mut seen) = (index.reach(groups::entry_points(index, &link.request)), HashSet::new());
+    let undefined = reach
+        .ids
+        .iter()
+        .filter(|&&id| index[id].binding == Binding::Undefined && seen.insert(&index[id].name));
+    let undefined = undefined.copied().collect();
+    (reach, undefined)
+}
 
-/// OpenCL C's built-in functions, which SYCL code may declare for itself, and the C functions behind
-/// clang's builtins that Intel's CPU driver has and the device libraries lack. One that ends in `*`
-/// is a prefix.
-const FROM_OPENCL: &str = "\
-    get_work_dim get_global_* get_local_* get_group_id get_num_groups get_enqueued_* get_sub_group_* \
-    get_num_sub_groups get_max_sub_group_size barrier mem_fence printf prefetch atom_* atomic_* \
-    sub_group_* work_group_* intel_* vload* vstore* native_* half_* convert_* async_work_group_* \
-    wait_group_events read_image* write_image* get_image_* \
-    lrint lrintf llrint llrintf lround lroundf llround llroundf nearbyint nearbyintf nan nanf \
-    bcmp memchr strcat strchr strcmp strcpy strcspn strlen strncat strncmp strncpy strpbrk strrchr strspn \
-    strstr wcschr wcscmp wcslen wcsncmp wmemchr wmemcmp wmemcpy wmemmove";
+fn is_supplied_later(link: &PostLink, symbol: &str) -> bool {
+    (link.vendor.traits().driver_defines)(symbol, identifier(symbol))
+        || symbol.starts_with("llvm.")
+        || symbol == scratch::PLACEHOLDER
+        || spec_constants::is_read(symbol)
+}
 
-impl PostLink {
-    /// Everything that the entry points reach, and of that the first mention of each undefined name.
-    pub(super) fn reached_and_undefined(&self, index: &Index) -> (Reach, Vec<Id>) {
-        let (reach, mut seen) = (index.reach(groups::entry_points(index, &self.request)), HashSet::new());
-        let undefined = reach
-            .ids
-            .iter()
-            .filter(|&&id| index[id].binding == Binding::Undefined && seen.insert(&index[id].name));
-        let undefined = undefined.copied().collect();
-        (reach, undefined)
+/// Decides which are imported. Gives an error for each of the rest.
+pub fn settle_undefined_symbols(link: &mut PostLink, index: &Index) -> Result<Vec<Diagnostic>> {
+    let (reach, mut undefined) = reached_and_undefined(link, index);
+    undefined.retain(|&id| !is_supplied_later(link, &index[id].name));
+    if reach.ids.iter().all(|&id| index[id].calls_through.is_empty()) {
+        undefined.retain(|&id| !index[id].is_only_for_calls);
     }
-
-    fn is_supplied_later(&self, symbol: &str) -> bool {
-        let from_opencl = |name: &str| {
-            FROM_OPENCL
-                .split(' ')
-                .any(|entry| entry.strip_suffix('*').map_or(entry == name, |prefix| name.starts_with(prefix)))
-        };
-        let from_driver = match self.request.target.family() {
-            Some(Family::Spir) => is_reserved(symbol) || identifier(symbol).is_some_and(from_opencl),
-            Some(Family::Nvptx) => FROM_CUDA.contains(&symbol),
-            _ => false,
-        };
-        from_driver
-            || symbol.starts_with("llvm.")
-            || symbol == scratch::PLACEHOLDER
-            || spec_constants::is_read(symbol)
+    let request = &link.request;
+    if request.links_at_run_time() {
+        let exported: HashSet<&String> =
+            request.shared_libraries.iter().flat_map(|library| &library.exports).collect();
+        let functions =
+            undefined.iter().map(|&id| &index[id]).filter(|symbol| !matches!(symbol.kind, Kind::Variable(_)));
+        let names = functions.map(|symbol| &symbol.name);
+        link.imports = names
+            .filter(|name| request.options.image_dependencies || exported.contains(name))
+            .cloned()
+            .collect();
+        // What a shared library imports may come from the program that loads it.
+        undefined.retain(|&id| {
+            let name = &index[id].name;
+            !(link.imports.contains(name) && (request.builds_shared_library || exported.contains(name)))
+        });
     }
-
-    /// Decides which are imported. Gives an error for each of the rest.
-    pub(super) fn settle_undefined_symbols(&mut self, index: &Index) -> Result<Vec<Diagnostic>> {
-        let (reach, mut undefined) = self.reached_and_undefined(index);
-        undefined.retain(|&id| !self.is_supplied_later(&index[id].name));
-        if reach.ids.iter().all(|&id| index[id].calls_through.is_empty()) {
-            undefined.retain(|&id| !index[id].is_only_for_calls);
+    for library in request.back_end_libraries.iter().map(Path::new) {
+        if !undefined.is_empty() {
+            let defined: HashSet<String> =
+                libraries::definitions(&library.to_string_lossy(), library)?.into_iter().collect();
+            undefined.retain(|&id| !defined.contains(&index[id].name));
         }
-        let request = &self.request;
-        if request.links_at_run_time() {
-            let exported: HashSet<&String> =
-                request.shared_libraries.iter().flat_map(|library| &library.exports).collect();
-            let functions = undefined
-                .iter()
-                .map(|&id| &index[id])
-                .filter(|symbol| !matches!(symbol.kind, Kind::Variable(_)));
-            let names = functions.map(|symbol| &symbol.name);
-            self.imports = names
-                .filter(|name| request.options.image_dependencies || exported.contains(name))
-                .cloned()
-                .collect();
-            // What a shared library imports may come from the program that loads it.
-            undefined.retain(|&id| {
-                let name = &index[id].name;
-                !(self.imports.contains(name) && (request.builds_shared_library || exported.contains(name)))
-            });
-        }
-        for library in request.back_end_libraries.iter().map(Path::new) {
-            if !undefined.is_empty() {
-                let defined: HashSet<String> =
-                    libraries::definitions(&library.to_string_lossy(), library)?.into_iter().collect();
-                undefined.retain(|&id| !defined.contains(&index[id].name));
-            }
-        }
-        Ok(undefined.into_iter().map(|id| self.explain(index, &reach.chain(id))).collect())
     }
+    Ok(undefined.into_iter().map(|id| explain(link, index, &reach.chain(id))).collect())
+}
 
-    /// `chain` leads from an entry point to the undefined symbol.
-    fn explain(&self, index: &Index, chain: &[Id]) -> Diagnostic {
-        let (request, symbol) = (&self.request, &index[chain[chain.len() - 1]]);
-        let user = chain.iter().rfind(|&&id| index.role(id) == Role::Taken).unwrap_or(&chain[0]);
-        let (name, target, object) = (demangle(&symbol.name), &request.target, index.object_name(*user));
-        let is_variable = matches!(symbol.kind, Kind::Variable(_));
-        let library = request.shared_libraries.iter().find(|library| library.defines.contains(&symbol.name));
+/// `chain` leads from an entry point to the undefined symbol.
+fn explain(link: &PostLink, index: &Index, chain: &[Id]) -> Diagnostic {
+    let (request, symbol) = (&link.request, &index[chain[chain.len() - 1]]);
+    let user = chain.iter().rfind(|&&id| index.role(id) == Role::Taken).unwrap_or(&chain[0]);
+    let (name, target, object) = (demangle(&symbol.name), &request.target, index.object_name(*user));
+    let is_variable = matches!(symbol.kind, Kind::Variable(_));
+    let library = request.shared_libraries.iter().find(|library| library.defines.contains(&symbol.name));
 
-        let hint = match library {
+    let hint = match library {
             Some(library) if is_variable => format!(
                 "'{}' defines it, but a device variable cannot cross a shared library; link that object directly, or declare the variable inline",
                 library.name
@@ -121,13 +92,11 @@ impl PostLink {
             }
             None => format!("define it as SYCL_EXTERNAL, in a file compiled with -fsycl for {target}"),
         };
-        let steps: Vec<String> = chain.iter().map(|&id| format!("'{}'", demangle(&index[id].name))).collect();
-        let start = if matches!(index[chain[0]].kind, Kind::Kernel) { "kernel" } else { "function" };
-        let mut diagnostic =
-            Diagnostic::error(format!("undefined device symbol '{name}' for {target}, used in '{object}'"));
-        // A just-in-time compiler may be given the function later, by `sycl::link` or a plugin.
-        diagnostic.warning =
-            (request.links_at_run_time() && !is_variable).then_some(Warning::UndefinedSymbol);
-        diagnostic.note(format!("reached from {start} {}", steps.join(" -> "))).note(hint)
-    }
+    let steps: Vec<String> = chain.iter().map(|&id| format!("'{}'", demangle(&index[id].name))).collect();
+    let start = if matches!(index[chain[0]].kind, Kind::Kernel) { "kernel" } else { "function" };
+    let mut diagnostic =
+        Diagnostic::error(format!("undefined device symbol '{name}' for {target}, used in '{object}'"));
+    // A just-in-time compiler may be given the function later, by `sycl::link` or a plugin.
+    diagnostic.warning = (request.links_at_run_time() && !is_variable).then_some(Warning::UndefinedSymbol);
+    diagnostic.note(format!("reached from {start} {}", steps.join(" -> "))).note(hint)
 }

@@ -8,8 +8,10 @@ use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 
 use crate::diag::HandOver;
-use crate::formats::words;
-use crate::target::{Family, Target};
+use crate::frontend::Frontend;
+use crate::target::Target;
+use crate::vendor::Vendor;
+use crate::words;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Command {
@@ -20,8 +22,8 @@ pub struct Command {
 /// The kinds of job that work on a source.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Kind {
-    DevicePass(Target),
-    HostPass,
+    DeviceCompile(Target),
+    HostCompile,
     /// The assembler, `-fsycl-host-compiler`, or the tool that gives the latter its footer.
     HostTool,
     Bundle,
@@ -54,19 +56,14 @@ impl Command {
         words::joined_value(&self.args, prefix)
     }
 
-    pub fn is_front_end(&self) -> bool {
-        self.args.first().is_some_and(|first| first == "-cc1")
+    pub fn frontend(&self) -> Option<Frontend> {
+        Frontend::from_words(&self.args)
     }
 
-    /// What a front-end pass reads, which is its last word.
-    pub fn source(&self) -> Option<&Path> {
-        self.args.last().filter(|_| self.is_front_end()).map(Path::new)
-    }
-
-    /// Removes a flag and its separate value, wherever they are.
-    pub fn remove_pair(&mut self, is_flag: impl Fn(&OsStr) -> bool) {
-        while let Some(at) = self.args.iter().position(|arg| is_flag(arg)) {
-            self.args.drain(at..self.args.len().min(at + 2));
+    /// Replaces the arguments of a front-end command, and leaves any other alone.
+    pub fn edit_frontend(&mut self, edit: impl FnOnce(Frontend) -> Frontend) {
+        if let Some(frontend) = self.frontend() {
+            self.args = edit(frontend).words();
         }
     }
 
@@ -80,9 +77,14 @@ impl Command {
             let mut pairs = self.args.windows(2);
             pairs.any(|pair| pair[0] == "-include" && pair[1].to_string_lossy().contains("-header-"))
         };
+        if let Some(frontend) = self.frontend() {
+            return Ok(Some(if frontend.is_device() {
+                Kind::DeviceCompile(target_of(&frontend)?)
+            } else {
+                Kind::HostCompile
+            }));
+        }
         Ok(Some(match self.tool() {
-            _ if self.is_front_end() && self.has("-fsycl-is-device") => Kind::DevicePass(self.target()?),
-            _ if self.is_front_end() => Kind::HostPass,
             "clang-offload-bundler" if self.has("-unbundle") => Kind::Unbundle,
             "clang-offload-bundler" => Kind::Bundle,
             tool if tool == "append-file" || self.has("-cc1as") || includes_header() => Kind::HostTool,
@@ -98,39 +100,35 @@ impl Command {
     pub fn unknown(&self) -> anyhow::Error {
         HandOver(format!("a job that runs '{}'", self.tool())).into()
     }
+}
 
-    /// The target of a device pass.
-    fn target(&self) -> Result<Target> {
-        let text = |value: Option<&OsStr>| value.map(|value| value.to_string_lossy().into_owned());
-        let mut target = Target::new(&text(self.value_of("-triple")).unwrap_or_default(), None);
-        if target.family().is_none() {
-            return Err(HandOver(format!("the target '{target}'")).into());
-        }
-        let processor = if target.is_spir() {
-            let name = text(self.joined_value("-D__SYCL_TARGET_INTEL_GPU_"));
-            name.map(|name| name.trim_end_matches('_').to_lowercase())
-        } else {
-            text(self.value_of("-target-cpu"))
-        };
-        // Only the output's name, `<source>-<arch>-<random>`, has features such as `gfx90a:xnack+`.
-        let with_features = |processor: &str| {
-            let name = Path::new(self.value_of("-o")?).file_name()?.to_str()?.rsplit_once('-')?.0;
-            Some(name[name.rfind(&format!("-{processor}:"))? + 1..].to_owned())
-        };
-        target.arch = processor.map(|processor| with_features(&processor).unwrap_or(processor));
-        Ok(target)
-    }
+fn target_of(frontend: &Frontend) -> Result<Target> {
+    let text = |value: Option<&OsStr>| value.map(|value| value.to_string_lossy().into_owned());
+    let mut target = Target::new(&text(frontend.value("-triple")).unwrap_or_default(), None);
+    let vendor = target.vendor().ok_or_else(|| HandOver(format!("the target '{target}'")))?;
+    let processor = match vendor.traits().gpu_macro {
+        Some(start) => text(frontend.values("-D").rev().find_map(|name| words::after(name, start)))
+            .map(|name| name.trim_end_matches('_').to_lowercase()),
+        None => text(frontend.value("-target-cpu")),
+    };
+    // Only the output's name, `<source>-<arch>-<random>`, has features such as `gfx90a:xnack+`.
+    let with_features = |processor: &str| {
+        let name = Path::new(frontend.value("-o")?).file_name()?.to_str()?.rsplit_once('-')?.0;
+        Some(name[name.rfind(&format!("-{processor}:"))? + 1..].to_owned())
+    };
+    target.arch = processor.map(|processor| with_features(&processor).unwrap_or(processor));
+    Ok(target)
 }
 
 /// Before 2025.3, DPC++ silently plans the first architecture again for each further one of a vendor.
 pub fn check_architectures(names: &[String], commands: &[Command]) -> Result<()> {
-    let passes = commands.iter().filter(|command| command.has("-fsycl-is-device"));
-    let planned: BTreeSet<Target> = passes.filter_map(|pass| pass.target().ok()).collect();
-    for family in [Some(Family::Nvptx), Some(Family::Amdgcn)] {
+    let compiles = commands.iter().filter_map(Command::frontend).filter(Frontend::is_device);
+    let planned: BTreeSet<Target> = compiles.filter_map(|frontend| target_of(&frontend).ok()).collect();
+    for vendor in Vendor::ALL.into_iter().filter(|vendor| vendor.traits().gpu_macro.is_none()) {
         let named = names.iter().filter_map(|name| Target::from_name(name));
         let asked: BTreeSet<Target> =
-            named.filter(|target| target.family() == family && target.arch.is_some()).collect();
-        let given = planned.iter().filter(|target| target.family() == family).count();
+            named.filter(|target| target.vendor() == Some(vendor) && target.arch.is_some()).collect();
+        let given = planned.iter().filter(|target| target.vendor() == Some(vendor)).count();
         ensure!(
             given == 0 || given >= asked.len(),
             "this DPC++ cannot build {} together; name one of them, or run 'sycl-offload setup --pinned'",
@@ -147,13 +145,13 @@ mod tests {
     #[test]
     fn an_architecture_that_stock_drops_is_an_error() {
         let check = |processors: [&str; 2]| {
-            let pass = |processor| {
+            let compile = |processor| {
                 format!(
-                    "[Logging clang options]\n clang -cc1 -triple nvptx64-nvidia-cuda -fsycl-is-device -target-cpu {processor}\n"
+                    "[Logging clang options]\n clang -cc1 -triple nvptx64-nvidia-cuda -fsycl-is-device -target-cpu {processor} a.cpp\n"
                 )
             };
             let names = ["nvidia_gpu_sm_70", "nvidia_gpu_sm_90"].map(String::from);
-            check_architectures(&names, &Command::parse_log(processors.map(pass).concat().as_bytes()))
+            check_architectures(&names, &Command::parse_log(processors.map(compile).concat().as_bytes()))
         };
         check(["sm_70", "sm_90"]).unwrap();
         let error = check(["sm_70", "sm_70"]).unwrap_err().to_string();
@@ -161,17 +159,18 @@ mod tests {
     }
 
     #[test]
-    fn a_log_gives_each_pass_its_target() {
+    fn a_log_gives_each_compile_its_target() {
         let log = br#"[Logging clang options]
  (in-process)
  "/my tools/clang" "-cc1" "-triple" "amdgcn-amd-amdhsa" "-fsycl-is-device" "-target-cpu" "gfx90a" "-o" "/t/a-gfx90a:xnack--1f.bc" "a\$.cpp"
 [Logging clang options]
- "clang" "-cc1" "-triple" "spir64_gen-unknown-unknown" "-fsycl-is-device" "-D__SYCL_TARGET_INTEL_GPU_ACM_G10__"
+ "clang" "-cc1" "-triple" "spir64_gen-unknown-unknown" "-fsycl-is-device" "-D__SYCL_TARGET_INTEL_GPU_ACM_G10__" "a.cpp"
 "#;
         let commands = Command::parse_log(log);
         assert_eq!(commands[0].program, Path::new("/my tools/clang"));
-        assert_eq!(commands[0].source(), Some(Path::new("a$.cpp")));
-        let targets = commands.iter().map(|command| command.target().unwrap().to_string());
+        assert_eq!(commands[0].frontend().unwrap().source_path(), Path::new("a$.cpp"));
+        let targets =
+            commands.iter().map(|command| target_of(&command.frontend().unwrap()).unwrap().to_string());
         assert!(targets.eq(["amd_gpu_gfx90a:xnack-", "intel_gpu_acm_g10"]));
     }
 }

@@ -10,9 +10,11 @@ use anyhow::Result;
 use super::question::{LinkerInput, PLACEHOLDER};
 use super::{Command, Kind};
 use crate::diag::HandOver;
-use crate::formats::words::{self, joined};
+use crate::graph::Side;
 use crate::post_link::protocol::{Options, Split};
-use crate::target::{Family, Target};
+use crate::target::Target;
+use crate::vendor::Vendor;
+use crate::words::{self, joined};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LinkRecipe {
@@ -25,6 +27,7 @@ pub struct LinkRecipe {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DeviceRecipe {
     pub target: Target,
+    pub vendor: Vendor,
     /// Without the module to complete and the output.
     pub library_link: Command,
     /// Without its input and output.
@@ -81,7 +84,7 @@ impl LinkRecipe {
             let is_temporary = |word: &OsStr| contains(word, temporary.as_os_str());
             if let Some(kind) = command.kind()? {
                 match (kind, command.value_of("-o")) {
-                    (Kind::DevicePass(target), Some(output)) => {
+                    (Kind::DeviceCompile(target), Some(output)) => {
                         _ = device_code.insert(output.to_owned(), target)
                     }
                     (_, output) => compiled.extend(output.map(OsStr::to_owned)),
@@ -110,9 +113,10 @@ impl LinkRecipe {
                     device.options = post_link_options(&device.stock_post_link, &device.target, named)?;
                 }
                 ("llvm-foreach", Some(device)) => {
-                    device
-                        .back_end
-                        .push(per_image_tool(&command, &mut stages).ok_or_else(|| command.unknown())?);
+                    device.back_end.push(
+                        per_image_tool(&command, device.vendor, &mut stages)
+                            .ok_or_else(|| command.unknown())?,
+                    );
                 }
                 ("clang-offload-wrapper", Some(device)) if device.wrapper == Command::default() => {
                     device.wrapper = without_files(command, is_temporary);
@@ -127,7 +131,7 @@ impl LinkRecipe {
         if devices.is_empty() || wrappers.len() != devices.len() {
             return Err(HandOver("a link without the usual device link".into()).into());
         }
-        devices.iter_mut().for_each(drop_amds_architecture);
+        devices.iter_mut().for_each(drop_leaked_flags);
         let line = host_line(&linker, inputs, &compiled, &wrappers, temporary)?;
         Ok(Self { devices, linker: linker.program, line })
     }
@@ -147,8 +151,13 @@ impl LinkRecipe {
 }
 
 impl DeviceRecipe {
+    pub fn side(&self) -> Side {
+        Side::Device(self.target.clone())
+    }
+
     fn new(target: Target, llvm_link: &Path) -> Self {
         Self {
+            vendor: target.vendor().expect("a device compile's target has a vendor"),
             target,
             library_link: Command { program: llvm_link.to_owned(), args: Vec::new() },
             stock_post_link: Command::default(),
@@ -164,31 +173,30 @@ fn contains(word: &OsStr, part: &OsStr) -> bool {
     bstr::ByteSlice::contains_str(word.as_bytes(), part.as_bytes())
 }
 
-/// Stock hands an `amd_gpu_*` target's architecture to the targets listed after it, whose compilers
-/// refuse it: for portable SPIR-V, only when the program runs.
-fn drop_amds_architecture(device: &mut DeviceRecipe) {
-    const FLAG: &str = "--offload-arch=gfx";
-    if device.target.family() == Some(Family::Amdgcn) {
-        return;
-    }
-    device.back_end.iter_mut().for_each(|tool| tool.args.retain(|slot| !words::starts(&slot.text, FLAG)));
-    for arg in &mut device.wrapper.args {
-        if let Some(options) = arg.to_str().and_then(|arg| arg.strip_prefix("-compile-opts=")) {
-            let own: Vec<&str> = options.split(' ').filter(|option| !option.starts_with(FLAG)).collect();
-            *arg = joined("-compile-opts=", own.join(" "));
+/// Stock hands some targets' architecture to the targets listed after them, whose compilers refuse
+/// it: for portable SPIR-V, only when the program runs.
+fn drop_leaked_flags(device: &mut DeviceRecipe) {
+    let others = Vendor::ALL.into_iter().filter(|&vendor| vendor != device.vendor);
+    for flag in others.filter_map(|vendor| vendor.traits().leaked_flag) {
+        device.back_end.iter_mut().for_each(|tool| tool.args.retain(|slot| !words::starts(&slot.text, flag)));
+        for arg in &mut device.wrapper.args {
+            if let Some(options) = arg.to_str().and_then(|arg| arg.strip_prefix("-compile-opts=")) {
+                let own: Vec<&str> = options.split(' ').filter(|option| !option.starts_with(flag)).collect();
+                *arg = joined("-compile-opts=", own.join(" "));
+            }
         }
     }
 }
 
 fn without_files(mut command: Command, is_temporary: impl Fn(&OsStr) -> bool) -> Command {
-    command.remove_pair(|arg| arg == "-o");
+    words::remove_pairs(&mut command.args, "-o");
     command.args.retain(|arg| !is_temporary(arg));
     command
 }
 
 fn post_link_options(command: &Command, target: &Target, device: Option<String>) -> Result<Options> {
     // On the GPUs stock keeps `SYCL_EXTERNAL` functions as images that nothing can import.
-    let mut options = Options { export_functions: target.is_spir(), device, ..Options::default() };
+    let mut options = Options { export_functions: target.takes_spirv(), device, ..Options::default() };
     for arg in &command.args {
         if let Some(folder) = words::after(arg, "--device-lib-dir=") {
             options.runtime_libraries = Some(folder.to_owned());
@@ -226,7 +234,7 @@ fn post_link_options(command: &Command, target: &Target, device: Option<String>)
 }
 
 /// Reads an `llvm-foreach` job. `stages` holds stock's name for the image at each stage so far.
-fn per_image_tool(foreach: &Command, stages: &mut Vec<OsString>) -> Option<Tool> {
+fn per_image_tool(foreach: &Command, vendor: Vendor, stages: &mut Vec<OsString>) -> Option<Tool> {
     let (own, inner) = foreach.args.split_at(foreach.args.iter().position(|arg| arg == "--")?);
     if stages.is_empty() {
         stages.push(words::joined_value(own, "--in-replace=")?.to_owned());
@@ -234,35 +242,22 @@ fn per_image_tool(foreach: &Command, stages: &mut Vec<OsString>) -> Option<Tool>
     stages.push(words::joined_value(own, "--out-replace=")?.to_owned());
     let mut command = Command { program: inner.get(1)?.into(), args: inner[2..].to_vec() };
 
-    if command.is_front_end() {
-        // These mean nothing to bitcode, and would tie this job to the other targets and to this run.
-        command.remove_pair(|arg| arg == "-dumpdir" || arg == "-dwarf-debug-flags");
-        let for_sources = ["-D__SYCL_", "-fsycl-int-", "-fsycl-unique-prefix="];
-        command.args.retain(|arg| !for_sources.iter().any(|start| words::starts(arg, start)));
-        if command.value_of("-triple").is_some_and(|triple| words::starts(triple, "nvptx")) {
-            // Post-link has linked these already, and loading them again doubles the step's time.
-            command.remove_pair(|arg| arg == "-mlink-builtin-bitcode");
-            // Under `-g` comments would name the source, and ptxas refuses any byte outside ASCII.
-            command.args.insert(1, "-fno-verbose-asm".into());
-        }
-    }
+    // These mean nothing to bitcode, and would tie this job to the other targets and to this run.
+    command.edit_frontend(|frontend| {
+        frontend.without("-dumpdir -dwarf-debug-flags -fsycl-int-* -fsycl-unique-prefix=").keeping(|flag| {
+            flag.name != "-D" || !flag.text().is_some_and(|name| words::starts(name, "__SYCL_"))
+        })
+    });
+    (vendor.traits().adjust_back_end)(&mut command.args);
     let slot = |arg: &OsString| {
         let staged = stages.iter().enumerate().find_map(|(stage, name)| {
             let text = arg.as_bytes().strip_suffix(name.as_bytes())?;
-            Some(Slot { text: current_image_flag(OsStr::from_bytes(text)), stage: Some(stage) })
+            Some(Slot { text: OsStr::from_bytes(text).into(), stage: Some(stage) })
         });
         staged.unwrap_or(Slot { text: arg.clone(), stage: None })
     };
     let extension = words::joined_value(own, "--out-ext=")?.to_str()?.to_owned();
     Some(Tool { args: command.args.iter().map(slot).collect(), program: command.program, extension })
-}
-
-/// CUDA 13's `fatbinary` has dropped `--image`, and older ones know `--image3` too.
-fn current_image_flag(flag: &OsStr) -> OsString {
-    let ptx =
-        words::after(flag, "--image=profile=compute_").map(|rest| joined("--image3=kind=ptx,sm=", rest));
-    let elf = words::after(flag, "--image=profile=sm_").map(|rest| joined("--image3=kind=elf,sm=", rest));
-    ptx.or(elf).unwrap_or_else(|| flag.to_owned())
 }
 
 fn host_line(

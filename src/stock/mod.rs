@@ -1,5 +1,4 @@
-//! Learns the toolchain's commands from the stock driver's own job list, so that no path or flag
-//! of a DPC++ release is written down here.
+//! Learns the toolchain's commands from the stock driver's own job list, so that they follow the release.
 
 mod command;
 mod link;
@@ -7,4 +6,4 @@ mod question;
 
 pub use command::{Command, Kind, check_architectures};
 pub use link::{DeviceRecipe, HostWord, LinkRecipe, Slot, Tool};
-pub use question::Question;
+pub use question::{Answer, Question};

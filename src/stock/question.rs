@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use super::Command;
 use crate::args::{Invocation, Role};
 use crate::exec::Workspace;
-use crate::formats::words::{self, joined};
+use crate::words::{self, joined};
 
 /// The user's command, with every target at once: macros such as `__SYCL_ALL_DEVICES_HAVE_*`
 /// depend on the whole list.

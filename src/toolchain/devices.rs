@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 
 use super::Toolchain;
 use crate::target::Target;
+use crate::vendor;
 
 const SELECTOR: &str = "ONEAPI_DEVICE_SELECTOR";
 
@@ -52,25 +53,12 @@ impl Device {
 
     pub fn runs(&self, target: &Target) -> bool {
         let (back_end, kind) = self.kind.split_once(':').unwrap_or_default();
-        let takes_spirv = back_end == "opencl" || back_end == "level_zero";
-        let own = self.architecture.as_ref().and_then(|own| own.arch.as_deref());
-        let both = target.arch.as_deref().zip(own);
-        let same = both.is_none_or(|(wanted, own)| wanted.split(':').next() == Some(own));
-        match target.runtime_name() {
-            "spir64" => takes_spirv,
-            "spir64_x86_64" => takes_spirv && kind == "cpu",
-            "spir64_gen" => takes_spirv && kind == "gpu" && same,
-            "nvptx64" => back_end == "cuda" && both.is_none_or(|(wanted, own)| cuda_accepts(wanted, own)),
-            "amdgcn" => back_end == "hip" && same,
-            _ => false,
-        }
+        let architecture = self.architecture.as_ref().and_then(|own| own.arch.as_deref());
+        let device = vendor::Device { back_end, kind, architecture };
+        target.vendor().is_some_and(|vendor| {
+            (vendor.traits().runs_on)(target.runtime_name(), target.arch.as_deref(), device)
+        })
     }
-}
-
-/// CUDA compiles PTX for any later GPU, unless it is for one alone, as `sm_90a` is.
-fn cuda_accepts(wanted: &str, own: &str) -> bool {
-    let number = |arch: &str| arch.trim_matches(|c: char| !c.is_ascii_digit()).parse::<u32>().ok();
-    if wanted.ends_with('a') { number(wanted) == number(own) } else { number(wanted) <= number(own) }
 }
 
 #[cfg(test)]

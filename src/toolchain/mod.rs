@@ -7,7 +7,8 @@ mod install;
 mod layout;
 mod package;
 mod pins;
-mod vendors;
+mod release;
+mod toolkits;
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -15,16 +16,15 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 
 use crate::diag::Diagnostic;
-use crate::post_link::protocol::Library;
+use crate::llvm::LibLlvm;
 use crate::target::Target;
 
 pub use devices::Device;
 pub use home::{Home, cache_folder};
 pub use install::Installer;
 pub use pins::Part;
-
-/// The `__SYCL_COMPILER_VERSION` of the toolchain that all the tests run on.
-const PROVEN_VERSION: &str = "20260112";
+pub use release::Release;
+pub use toolkits::{missing_toolkits, toolkit_cure, toolkit_flags};
 
 /// A DPC++ installation.
 #[derive(Clone, Debug)]
@@ -33,6 +33,7 @@ pub struct Toolchain {
     pub root: PathBuf,
     /// The folder of `clang++` and its helpers.
     pub tools: PathBuf,
+    pub release: Release,
 }
 
 impl Toolchain {
@@ -65,7 +66,7 @@ impl Toolchain {
             !compiler.ends_with("sycl-offload") && compiler != env::current_exe()?,
             "'{name}' is not a DPC++ toolchain: its clang++ is sycl-offload itself"
         );
-        Ok(Self { home, root, tools })
+        Ok(Self { home, release: Release::of(&root), root, tools })
     }
 
     pub fn tool(&self, name: &str) -> PathBuf {
@@ -78,12 +79,10 @@ impl Toolchain {
             return Ok(());
         }
         let name = tool.file_name().unwrap_or_default().to_string_lossy();
-        let cure = match &*name {
-            "ptxas" | "fatbinary" => {
-                "run 'sycl-offload setup --with cuda', or give --cuda-path a whole toolkit".into()
-            }
-            "ocloc" => "install Intel's GPU offline compiler and put it on PATH".into(),
-            _ => format!(
+        let mut cures = target.vendor().into_iter().flat_map(|vendor| vendor.traits().tool_cures);
+        let cure = match cures.find(|(tool, _)| *tool == name) {
+            Some((_, cure)) => (*cure).to_owned(),
+            None => format!(
                 "the toolchain in '{}' lacks it; run 'sycl-offload setup --pinned'",
                 self.root.display()
             ),
@@ -97,13 +96,6 @@ impl Toolchain {
         let said = duct::cmd!(&compiler, "--version").read();
         let said = said.with_context(|| format!("cannot run '{}'", compiler.display()))?;
         Ok(said.lines().next().unwrap_or_default().to_owned())
-    }
-
-    /// Whether it is known to give the same device code with precompiled headers, and to read all
-    /// that libLLVM writes.
-    pub fn is_proven(&self) -> bool {
-        let header = fs::read_to_string(self.root.join("include/sycl/version.hpp")).unwrap_or_default();
-        header.split_whitespace().any(|word| word == PROVEN_VERSION)
     }
 
     pub fn knows_target(&self, name: &str) -> Result<bool> {
@@ -133,16 +125,17 @@ impl Toolchain {
     }
 
     /// A libLLVM of the front end's major version: others write bitcode that its tools cannot read.
-    pub fn libllvm(&self) -> Result<Library> {
+    pub fn libllvm(&self) -> Result<LibLlvm> {
         let major = self.llvm_major()?;
-        let assembler = (!self.is_proven()).then(|| self.tool("llvm-link").into());
+        let assembler =
+            (!self.release.reads_libllvm_debug_information).then(|| self.tool("llvm-link").into());
         if let Some(chosen) = env::var_os("SYCL_OFFLOAD_LIBLLVM").filter(|path| !path.is_empty()) {
             let name = chosen.display();
             anyhow::ensure!(
                 Path::new(&chosen).is_file(),
                 "SYCL_OFFLOAD_LIBLLVM names '{name}', which is not a file"
             );
-            return Ok(Library { path: chosen, major, assembler });
+            return Ok(LibLlvm { path: chosen, major, assembler });
         }
         let ours = self.home.part(Part::Llvm).map(|llvm| llvm.join("lib"));
         let system = [format!("/usr/lib/llvm-{major}/lib"), "/usr/lib64".into(), "/usr/lib".into()];
@@ -151,7 +144,7 @@ impl Toolchain {
         let mut candidates = folders.flat_map(|folder| names.clone().map(|name| folder.join(name)));
         candidates
             .find(|library| library.is_file())
-            .map(|path| Library { path: path.into(), major, assembler })
+            .map(|path| LibLlvm { path: path.into(), major, assembler })
             .with_context(|| {
                 let cure = if Part::Llvm.pin().major() == Some(major) {
                     "run 'sycl-offload setup'".to_owned()

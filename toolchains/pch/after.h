@@ -1,4 +1,4 @@
-// A device pass reads this right after a precompiled prefix.
+// A device compile reads this right after a precompiled prefix.
 #pragma clang system_header
 
 template <class T, unsigned I> struct __sycl_offload_field {

@@ -1,0 +1,199 @@
+//! Compiles each source, and delivers its object and its depfile. [`task`] is one source's way for one target.
+
+mod host_only;
+pub mod ir;
+pub mod task;
+mod unique_prefix;
+pub mod user_pch;
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::io::{Cursor, Read};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use crate::args::Invocation;
+use crate::build::Build;
+use crate::diag::{Diagnostic, Warning, demangle};
+use crate::exec::Executor;
+use crate::formats::depfile::Depfile;
+use crate::formats::integration_header;
+use crate::frontend::INTEGRATION_NAMES;
+use crate::graph::{Arg, JobId};
+use crate::plan;
+use crate::plan::compile::Source;
+use crate::stock::Command;
+use crate::words;
+
+/// The sources of one command, whose jobs have been handed to the executor.
+pub struct Compilation {
+    pub sources: Vec<Source>,
+    /// Each undelivered source's position and jobs.
+    undelivered: Vec<(usize, Vec<JobId>)>,
+    /// The headers that the user precompiles, each with its PCH's path.
+    user_headers: Vec<(PathBuf, PathBuf)>,
+}
+
+impl Compilation {
+    /// `stand_in` is a source among the commands that is not to be compiled.
+    pub fn start(
+        build: &Build,
+        executor: &mut Executor,
+        mut commands: Vec<Command>,
+        stand_in: Option<&Path>,
+        user_headers: Vec<(PathBuf, PathBuf)>,
+    ) -> Result<Self> {
+        let (invocation, stdin) = (&build.driver.invocation, read_stdin(build)?);
+        make_reproducible(invocation, &mut commands, &stdin)?;
+        let mut sources = plan::compile::plan(&commands, build.workspace.path())?;
+        let mut undelivered = Vec::new();
+        for (position, source) in sources.iter_mut().enumerate() {
+            if Some(&*source.path) == stand_in {
+                *source = Source::default();
+            }
+            source.feed(&stdin);
+            if !source.device_code.is_empty() {
+                build.driver.toolchain.libllvm()?;
+            }
+            let mut jobs = Vec::new();
+            for job in &source.jobs {
+                jobs.push(executor.add(job.clone())?);
+                if invocation.is_dry_run() {
+                    task::show_further_steps(build, job)?;
+                }
+                if invocation.temps_folder().is_some() {
+                    executor.add_all(plan::compile::temporaries(job))?;
+                }
+            }
+            undelivered.extend((!invocation.is_dry_run()).then_some((position, jobs)));
+        }
+        Ok(Self { sources, undelivered, user_headers })
+    }
+
+    /// Waits for the sources, shows their messages and delivers them. A second call does nothing.
+    pub fn finish(&mut self, build: &Build, executor: &mut Executor) -> Result<()> {
+        let mut outcome = executor.finish(|job| !job.step.is_link());
+        build.workspace.check()?;
+        // As with clang, one source's errors do not hold back the others' objects.
+        for (position, jobs) in std::mem::take(&mut self.undelivered) {
+            let source = &self.sources[position];
+            let pch =
+                self.user_headers.iter().find(|(header, _)| *header == source.path).map(|(_, pch)| &**pch);
+            if jobs.iter().all(|&job| executor.has_succeeded(job)) {
+                outcome =
+                    outcome.and(compare_headers(build, source).and_then(|()| deliver(build, source, pch)));
+            }
+        }
+        outcome
+    }
+}
+
+fn read_stdin(build: &Build) -> Result<Vec<u8>> {
+    if !build.driver.invocation.reads_stdin() || build.driver.invocation.is_dry_run() {
+        return Ok(Vec::new());
+    }
+    build.workspace.wait_for(|| {
+        let mut text = Vec::new();
+        io::stdin().read_to_end(&mut text).map(|_| text)
+    })
+}
+
+/// Removes what differs between two runs of one command.
+fn make_reproducible(invocation: &Invocation, commands: &mut [Command], stdin: &[u8]) -> Result<()> {
+    let recording =
+        ["-grecord-command-line", "-grecord-gcc-switches"].iter().any(|flag| invocation.has(flag));
+    let (folder, mut prefixes) = (env::current_dir()?, HashMap::new());
+    let inherited = unique_prefix::of_preprocessed_parts(commands);
+    // The command that stock would record is our question, and not the user's command.
+    let own_line = OsString::from_vec(words::for_shell(&invocation.for_clang())?);
+    // The host's compile goes first, since its flags do not depend on the targets.
+    let mut commands = Vec::from_iter(commands);
+    commands.sort_by_key(|command| !command.has("-fsycl-is-host"));
+    for command in commands {
+        command.edit_frontend(|mut frontend| {
+            let Some(random) = frontend.value(unique_prefix::FLAG) else { return frontend };
+            let ours = prefixes.entry(random.to_owned()).or_insert_with(|| {
+                let source = frontend.source_path();
+                // A pipe is left for the front end to read, and a missing file for it to report.
+                let text =
+                    if source.is_file() { fs::read(source).unwrap_or_default() } else { stdin.to_vec() };
+                let derive = || unique_prefix::derive(&frontend, &text, &folder, invocation);
+                inherited.get(source).cloned().unwrap_or_else(derive)
+            });
+            let flags = frontend.flags.iter_mut().filter(|flag| flag.name == unique_prefix::FLAG);
+            flags.for_each(|flag| flag.value = Some(Arg::text(&*ours)));
+            frontend
+        });
+        // The assembler has these flags too.
+        for at in 1..command.args.len() {
+            if command.args[at - 1] == "-dwarf-debug-flags" || command.args[at - 1] == "-record-command-line"
+            {
+                command.args[at].clone_from(&own_line);
+            }
+        }
+        if !recording {
+            words::remove_pairs(&mut command.args, "-dwarf-debug-flags");
+        }
+    }
+    Ok(())
+}
+
+/// The host lays out a kernel's arguments by one target's header, so the others must describe the same.
+fn compare_headers(build: &Build, source: &Source) -> Result<()> {
+    let mut texts = Vec::new();
+    for (target, file) in source.headers.iter().filter(|_| source.headers.len() > 1) {
+        texts.push((target, String::from_utf8_lossy(&build.workspace.read(file)?).into_owned()));
+    }
+    let mut seen = HashMap::new();
+    let mut differences = Vec::new();
+    for (target, text) in &texts {
+        for (kernel, parameters) in integration_header::parameters(text) {
+            let (first, expected) = seen.entry(kernel).or_insert((target, parameters.clone()));
+            if *expected != parameters {
+                let message = format!(
+                    "kernel '{}' in '{}' has different parameters for {first} and for {target}",
+                    demangle(kernel),
+                    source.path.display()
+                );
+                differences.push(Diagnostic::warning(Warning::KernelParameters, message).note(
+                    "a kernel must capture the same variables on every target; name them in its capture list",
+                ));
+            }
+        }
+    }
+    Ok(build.driver.reporter.report(&differences)?)
+}
+
+/// The depfile goes first: make must never see a new object beside an old depfile.
+fn deliver(build: &Build, source: &Source, pch: Option<&Path>) -> Result<()> {
+    let work = build.workspace.path();
+    if let Some(destination) = &source.dependencies.destination {
+        let mut merged =
+            Depfile { targets: source.dependencies.targets.as_bytes().into(), files: Vec::new() };
+        for part in &source.dependencies.parts {
+            let part = Depfile::parse(&build.workspace.read(part)?)?;
+            merged.extend(part.files.into_iter().filter(|file| !file.starts_with(work)));
+        }
+        // A compile with a precompiled header lists them in another order.
+        let first = source.path.strip_prefix(".").unwrap_or(&source.path);
+        merged.files.sort_by_cached_key(|file| (file != first, file.as_os_str().to_owned()));
+        build.workspace.publish(Cursor::new(merged.write(source.dependencies.empty_rules)), destination)?;
+    }
+    if let Some(pch) = pch {
+        build.workspace.publish(Cursor::new(user_pch::note(&source.path)?), pch)?;
+    }
+    let Some((file, destination)) = &source.product else { return Ok(()) };
+    if !build.driver.invocation.has("-E") {
+        return build.workspace.publish(fs::File::open(build.workspace.path_of(file))?, destination);
+    }
+    // Compiler caches hash this text and look for each file that it names, unless in brackets.
+    let mut text = build.workspace.read(file)?;
+    for name in INTEGRATION_NAMES {
+        text = text.replace(format!("\"{name}\""), format!("\"<{}>\"", &name[1..]));
+    }
+    build.workspace.publish(Cursor::new(text), destination)
+}

@@ -1,0 +1,116 @@
+//! The prefix that keeps one file's `static` device globals and constants apart from another's.
+//!
+//! Stock draws it at random. Ours is a digest of what makes a translation unit what it is: its
+//! text, its place and its flags.
+
+use std::collections::HashMap;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+
+use crate::args::Invocation;
+use crate::frontend::Frontend;
+use crate::stock::Command;
+use crate::sys;
+use crate::words;
+
+pub const FLAG: &str = "-fsycl-unique-prefix=";
+const DIGITS: usize = 16;
+
+/// Only flags that a `-E` run shares with its `-c` count, since both must get one prefix.
+const MEANINGFUL: [&str; 9] =
+    ["-D", "-U", "-O", "-std=", "-sycl-std=", "-ffast-math", "-fopenmp", "-pthread", "-fno-"];
+const VALUES: [&str; 5] = ["-D", "-U", "-target-cpu", "-aux-target-cpu", "-target-feature"];
+const PATHS: [&str; 7] = ["-I", "-isystem", "-iquote", "-idirafter", "-include", "-imacros", "-isysroot"];
+
+/// `frontend` is any one compile of the source, `text` is the source, and `folder` the current one.
+pub fn derive(frontend: &Frontend, text: &[u8], folder: &Path, invocation: &Invocation) -> String {
+    let place = |path: &Path| {
+        let path: PathBuf = folder.join(path).components().collect();
+        invocation.mapped(&path).unwrap_or(path).into_os_string().into_encoded_bytes()
+    };
+
+    let mut digest = blake3::Hasher::new();
+    let mut add = |field: &[u8]| _ = digest.update(&field.len().to_le_bytes()).update(field);
+    add(text);
+    add(&place(frontend.source_path()));
+    for flag in &frontend.flags {
+        let (name, value) = (&*flag.name, flag.text().unwrap_or_default());
+        let whole = words::joined(name, value);
+        if flag.is_separate() && PATHS.contains(&name) {
+            add(&[name.as_bytes(), &place(Path::new(value))].concat());
+        } else if flag.is_separate() && VALUES.contains(&name)
+            || MEANINGFUL.iter().any(|start| words::starts(&whole, start))
+                && !words::starts(&whole, "-D__SYCL_")
+        {
+            add(whole.as_bytes());
+        }
+    }
+    format!("uid{}", &digest.finalize().to_hex()[..DIGITS])
+}
+
+/// The prefix for each part that is taken out of a preprocessed bundle, as distcc compiles them.
+/// The host's part names its variables by the prefix of the `-E` run, so the device must use that.
+pub fn of_preprocessed_parts(commands: &[Command]) -> HashMap<PathBuf, String> {
+    let mut prefixes = HashMap::new();
+    for unbundler in commands.iter().filter(|command| command.has("-unbundle") && command.has("-type=ii")) {
+        let text = unbundler.joined_value("-input=").and_then(|bundle| sys::map(Path::new(bundle)).ok());
+        let Some(prefix) = text.and_then(|text| written_in(&text)) else { continue };
+        let parts = unbundler.args.iter().filter_map(|arg| words::after(arg, "-output="));
+        prefixes.extend(parts.map(|part| (part.into(), prefix.clone())));
+    }
+    prefixes
+}
+
+/// The footer, which comes last, has names such as `"uid0123456789abcdef____ZL4size"`.
+fn written_in(text: &[u8]) -> Option<String> {
+    text.rfind_iter("\"uid").find_map(|at| {
+        let (digits, rest) = text[at + 4..].split_at_checked(DIGITS)?;
+        (digits.iter().all(u8::is_ascii_hexdigit) && rest.starts_with(b"___"))
+            .then(|| format!("uid{}", digits.as_bstr()))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn prefix(line: &str, text: &str, folder: &str) -> String {
+        let args = words::split(format!("-cc1 {line}").as_bytes());
+        let frontend = Frontend::from_words(&args).unwrap();
+        derive(&frontend, text.as_bytes(), Path::new(folder), &Invocation::parse(args).unwrap())
+    }
+
+    #[test]
+    fn different_translation_units_differ() {
+        let prefixes = [
+            prefix("a.cpp", "", "/x"),
+            prefix("b.cpp", "", "/x"),
+            prefix("a.cpp", "int i;", "/x"),
+            prefix("a.cpp", "", "/y"),
+            prefix("-D N=1 a.cpp", "", "/x"),
+            prefix("-D N=2 a.cpp", "", "/x"),
+            prefix("-I . /x/a.cpp", "", "/x"),
+            prefix("-I . /x/a.cpp", "", "/y"),
+            prefix("-target-feature +avx2 a.cpp", "", "/x"),
+        ];
+        assert_eq!(prefixes.iter().collect::<std::collections::HashSet<_>>().len(), prefixes.len());
+    }
+
+    #[test]
+    fn a_footer_gives_its_prefix() {
+        let text = br#"puts("uid"); return "uid0123456789abcdef____ZL4size"; "uid0123456789abcdeg___" "uid"#;
+        assert_eq!(written_in(text).unwrap(), "uid0123456789abcdef");
+        assert_eq!(written_in(b"\"uid0123456789abcdef\""), None);
+    }
+
+    #[test]
+    fn outputs_and_mapped_folders_do_not_count() {
+        assert_eq!(prefix("-E -o 1.ii a.cpp", "", "/x"), prefix("-emit-obj -o 2.o ./a.cpp", "", "/x"));
+        assert_eq!(
+            prefix("-fmacro-prefix-map=/x=. -I /x/inc /x/a.cpp", "", "/x"),
+            prefix("-fmacro-prefix-map=/y=. -I /y/inc /y/a.cpp", "", "/y")
+        );
+    }
+}

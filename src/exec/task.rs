@@ -1,0 +1,133 @@
+//! One job at work on its own thread. Each process that it starts is a step, which the executor sees.
+
+use std::cell::Cell;
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::Output;
+use std::sync::mpsc;
+use std::time::SystemTime;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+
+use super::Workspace;
+use super::executor::Event;
+use crate::diag::to_stderr;
+use crate::graph::{Arg, File, Job, JobId, Seed, Step};
+use crate::words;
+
+const TUNABLES: &str = "GLIBC_TUNABLES";
+/// A compile grows by 300 MB and frees next to nothing. In huge pages that takes far fewer faults.
+const LARGE_HEAP: &str =
+    "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864:glibc.malloc.mmap_threshold=33554432";
+
+/// A job's results are in place, or it has failed.
+pub struct Done {
+    pub output: Output,
+    /// How they were got, for a trace.
+    pub how: &'static str,
+}
+
+pub struct Task<'a> {
+    pub job: Job,
+    pub workspace: &'a Workspace,
+    pub(super) id: JobId,
+    pub(super) events: mpsc::Sender<Event>,
+    pub(super) verbose: bool,
+    pub(super) scratch_files: Cell<usize>,
+}
+
+impl Task<'_> {
+    /// Makes the job's folders and writes its seeds.
+    pub(super) fn prepare(&self) -> Result<()> {
+        let job = &self.job;
+        for side in job.writes().chain(job.seeded()).map(|file| &file.side).chain([&job.side]) {
+            fs::create_dir_all(self.workspace.path().join(side.folder()))?;
+        }
+        for (file, seed) in &job.seeds {
+            let path = self.path_of(file);
+            let mut out = fs::File::create(&path)?;
+            match seed {
+                Seed::Bytes(bytes) => out.write_all(bytes),
+                Seed::Slice(source, range) => {
+                    let mut source = fs::File::open(source)?;
+                    source.seek(SeekFrom::Start(range.start as u64))?;
+                    std::io::copy(&mut source.take(range.len() as u64), &mut out).map(drop)
+                }
+            }
+            .with_context(|| format!("cannot write '{}'", path.display()))?;
+        }
+        Ok(())
+    }
+
+    /// Runs the job's own program with other arguments.
+    pub fn step(&self, step: Step, args: Vec<Arg>) -> Result<Output> {
+        self.run(Job { step, args, ..self.job.clone() })
+    }
+
+    /// Runs one process, which may touch only the files of this job's side and those that the job names.
+    pub fn run(&self, step: Job) -> Result<Output> {
+        let is_ours = |file: &File| file.side == self.job.side || self.job.files().any(|own| own == file);
+        ensure!(step.files().all(is_ours), "a step of the {} reaches into another side", self.job);
+        self.workspace.check()?;
+        let work = self.workspace.path();
+        if self.verbose {
+            to_stderr(show(&step, work, false));
+        }
+        let mut command = self.workspace.command(&step.program, step.resolve(work))?;
+        command = match &step.stdin {
+            Some(file) => command.stdin_path(self.path_of(file)),
+            None => command.stdin_null(),
+        };
+        if step.in_own_folder {
+            command = command.dir(work.join(step.side.folder()));
+        }
+        if step.step.needs_large_heap() && env::var_os(TUNABLES).is_none() {
+            command = command.env(TUNABLES, LARGE_HEAP);
+        }
+        let failure = format!("cannot run '{}' for the {step}", step.program.display());
+        let _ = self.events.send(Event::StepStarted(self.id, Box::new(step), SystemTime::now()));
+        let output = self.workspace.run(&command).context(failure);
+        let _ = self.events.send(Event::StepEnded(self.id, SystemTime::now()));
+        output
+    }
+
+    /// Lends this task's permit to other jobs while `wait` blocks.
+    pub fn without_permit<T>(&self, wait: impl FnOnce() -> T) -> T {
+        let _ = self.events.send(Event::Paused(self.id));
+        let result = wait();
+        let (resume, resumed) = mpsc::channel();
+        let _ = self.events.send(Event::Resuming(self.id, resume));
+        let _ = resumed.recv();
+        result
+    }
+
+    /// A new name in the job's own folder.
+    pub fn scratch_file(&self, extension: &str) -> File {
+        let number = self.scratch_files.replace(self.scratch_files.get() + 1);
+        self.job.side.file(format!("scratch~{}~{number}.{extension}", self.id))
+    }
+
+    pub fn write_scratch(&self, extension: &str, content: impl AsRef<[u8]>) -> Result<File> {
+        let file = self.scratch_file(extension);
+        fs::write(self.path_of(&file), content)?;
+        Ok(file)
+    }
+
+    pub fn path_of(&self, file: &File) -> PathBuf {
+        self.workspace.path_of(file)
+    }
+}
+
+/// The job as clang shows one: under `-###` with every word quoted, under `-v` only where needed.
+pub fn show(job: &Job, work: &Path, quote_all: bool) -> Vec<u8> {
+    let mut line = [b" ", &words::quote(job.program.as_os_str())[..]].concat();
+    for arg in job.resolve(work) {
+        let plain = !quote_all && !arg.is_empty() && !words::needs_quotes(&arg);
+        line.push(b' ');
+        line.extend(if plain { arg.as_bytes().to_vec() } else { words::quote(&arg) });
+    }
+    line.push(b'\n');
+    line
+}

@@ -1,0 +1,243 @@
+//! What a compile saw of the file system: the files that it read, and the places where a new file
+//! would have been read instead.
+//!
+//! Clang reports the first. The second is worked out from every name that a directive mentions.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Component, Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result, bail, ensure};
+use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
+
+use super::directives::{self, Directive};
+use super::lexer;
+use super::search::{Search, folder_of};
+use crate::cache::{Cache, Digest};
+use crate::frontend::Frontend;
+
+/// The toolchain's headers that turn `-D__SYCL_ALL_DEVICES_HAVE_*` into traits.
+const ASPECT_TRAITS: [&str; 2] = ["sycl/device_aspect_macros.hpp", "sycl/device_aspect_traits.hpp"];
+
+/// Paths are bytes here, since they need not be UTF-8.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Manifest {
+    files: BTreeMap<OsString, Digest>,
+    /// Each of the names may have been looked for in each of the folders.
+    folders: BTreeSet<OsString>,
+    names: BTreeSet<OsString>,
+    /// Further places, beside a file that quotes a name.
+    places: BTreeSet<OsString>,
+    /// The places of either kind that have a file.
+    found: BTreeSet<OsString>,
+    /// The code depends on what all the targets together can do.
+    pub asks_about_aspects: bool,
+}
+
+/// What a recording needs to know of the command.
+#[derive(Clone, Copy)]
+pub struct Recorder<'a> {
+    pub cache: &'a Cache,
+    /// A file that has changed since then may not be what the compile read.
+    pub since: SystemTime,
+}
+
+impl Manifest {
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.files.keys().map(Path::new)
+    }
+
+    pub fn has(&self, file: &Path) -> bool {
+        self.files.contains_key(file.as_os_str())
+    }
+
+    /// Fails with the first thing that is not as it was.
+    pub fn check(&self, cache: &Cache) -> Result<()> {
+        for (file, digest) in &self.files {
+            ensure!(cache.digest(Path::new(file)) == Some(*digest), "'{}' has changed", file.display());
+        }
+        match self.look().symmetric_difference(&self.found).next() {
+            Some(file) if self.found.contains(file) => bail!("'{}' is gone", file.display()),
+            Some(file) => bail!("'{}' is new", file.display()),
+            None => Ok(()),
+        }
+    }
+
+    /// One listing of a folder rules out most names, which saves a system call for each.
+    fn look(&self) -> BTreeSet<OsString> {
+        let mut by_start: HashMap<Option<OsString>, Vec<&OsString>> = HashMap::new();
+        for name in &self.names {
+            let start = match Path::new(name).components().next() {
+                // Some file systems ignore case.
+                Some(Component::Normal(start)) => Some(start.to_ascii_lowercase()),
+                _ => None,
+            };
+            by_start.entry(start).or_default().push(name);
+        }
+        let mut places: Vec<PathBuf> = self.places.iter().map(PathBuf::from).collect();
+        for folder in self.folders.iter().map(Path::new).filter(|folder| folder.is_dir()) {
+            let starts: Vec<Option<OsString>> = match fs::read_dir(folder) {
+                Ok(listing) => listing
+                    .flatten()
+                    .map(|file| Some(file.file_name().to_ascii_lowercase()))
+                    .chain([None])
+                    .collect(),
+                Err(_) => by_start.keys().cloned().collect(),
+            };
+            places.extend(
+                starts.iter().filter_map(|start| by_start.get(start)).flatten().map(|name| folder.join(name)),
+            );
+        }
+        places.into_iter().filter(|place| place.is_file()).map(Into::into).collect()
+    }
+
+    fn note(&mut self, directive: &Directive, file: &Path) -> Result<()> {
+        ensure!(directive.name != "embed", "'{}' uses #embed", file.display());
+        if !(directive.is_include() || directive.is_condition() || directive.name == "define") {
+            return Ok(());
+        }
+        for name in directive.possible_headers() {
+            self.places.extend(name.is_quoted.then(|| folder_of(file).join(&name.path).into()));
+            self.names.insert(name.path.into());
+        }
+        let mut takes_macro = directive.is_include() && directive.header().is_none();
+        for test in directive.rest.split_str("__has_include").skip(1) {
+            let Some(argument) = test.trim_start_with(|c| "_next ".contains(c)).strip_prefix(b"(") else {
+                continue;
+            };
+            let argument = argument.trim_ascii_start();
+            let length = argument.iter().take_while(|&&byte| lexer::is_word_byte(byte)).count();
+            let is_computed = length > 0 && argument[length..].trim_ascii_start().starts_with(b"(");
+            ensure!(!is_computed, "'{}' computes the name in a __has_include", file.display());
+            takes_macro |= length > 0;
+        }
+        // A macro from any file may quote a name that is then looked for beside this one.
+        self.folders.extend(takes_macro.then(|| folder_of(file).into()));
+        Ok(())
+    }
+}
+
+impl Recorder<'_> {
+    pub fn ensure_settled(self, file: &Path) -> Result<()> {
+        let found = fs::metadata(file).with_context(|| format!("'{}' is gone", file.display()))?;
+        let time = |seconds: i64, nanoseconds: i64| {
+            // A file system without fractions may round down by two seconds.
+            let slack = if nanoseconds == 0 { 2 } else { 0 };
+            SystemTime::UNIX_EPOCH + Duration::new(seconds.max(0) as u64 + slack, nanoseconds as u32)
+        };
+        let changed = time(found.mtime(), found.mtime_nsec()).max(time(found.ctime(), found.ctime_nsec()));
+        ensure!(
+            changed < self.since,
+            "'{}' was written during the build, or has a later date",
+            file.display()
+        );
+        Ok(())
+    }
+
+    /// Adds to `reads` what a compile saw. `graph` is its `-dependency-dot`, and `generated` are the
+    /// headers that it got from other jobs. Fails if the same files may give another result.
+    pub fn record(
+        self,
+        mut manifest: Manifest,
+        frontend: &Frontend,
+        graph: &[u8],
+        generated: &[Vec<u8>],
+    ) -> Result<Manifest> {
+        let (search, has_fixed_time) = (Search::of(frontend), frontend.has("-source-date-epoch"));
+        manifest.folders.extend(search.folders().map(OsString::from));
+        manifest.names.extend(search.forced.iter().map(OsString::from));
+        manifest.places.extend(search.forced.iter().map(|name| Path::new(".").join(name).into()));
+
+        let scan = |manifest: &mut Manifest, file: &Path, text: &[u8]| {
+            let clock = ["__TIME__", "__DATE__", "__TIMESTAMP__"].into_iter().filter(|_| !has_fixed_time);
+            if let Some(word) =
+                clock.chain([".incbin", ".include ", "__has_embed("]).find(|word| uses(text, word))
+            {
+                bail!("'{}' uses {}", file.display(), word.trim_end_matches(['(', ' ']));
+            }
+            let mentions_aspects = ["devices_have", "DEVICES_HAVE", "any_device_has", "ANY_DEVICE_HAS"];
+            manifest.asks_about_aspects |= mentions_aspects.iter().any(|word| text.contains_str(word))
+                && !ASPECT_TRAITS.iter().any(|header| file.ends_with(header));
+            directives::all(text).try_for_each(|directive| manifest.note(&directive, file))
+        };
+        let macros = frontend.values("-D").map(OsStr::as_bytes);
+        let macros: Vec<u8> = macros.flat_map(|text| [b"#define ", text, b"\n"].concat()).collect();
+        scan(&mut manifest, Path::new("the command line"), &macros)?;
+        generated.iter().try_for_each(|text| scan(&mut manifest, Path::new("/generated"), text))?;
+
+        let mut files: Vec<PathBuf> = search.roots().collect();
+        files.extend(included(graph, frontend)?);
+        let mut identities = HashSet::new();
+        for file in files {
+            identities.insert(identity(&file));
+            if !manifest.has(&file) {
+                self.add_file(&mut manifest, &file)?;
+                scan(&mut manifest, &file, &fs::read(&file)?)?;
+                // A name that a macro put together shows only in what was found.
+                let names = search.folders().filter_map(|folder| file.strip_prefix(folder).ok());
+                manifest.names.extend(names.map(OsString::from));
+            }
+        }
+        manifest.found = manifest.look();
+        for file in manifest.found.clone().iter().map(Path::new) {
+            self.ensure_settled(file)?;
+            // Clang lists a file under only one of its names.
+            if !manifest.has(file) && identities.contains(&identity(file)) {
+                self.add_file(&mut manifest, file)?;
+            }
+        }
+        Ok(manifest)
+    }
+
+    fn add_file(self, manifest: &mut Manifest, file: &Path) -> Result<()> {
+        let digest =
+            self.cache.digest(file).with_context(|| format!("'{}' is not a file", file.display()))?;
+        manifest.files.insert(file.into(), digest);
+        self.ensure_settled(file)
+    }
+}
+
+fn identity(file: &Path) -> Option<(u64, u64)> {
+    fs::metadata(file).ok().map(|found| (found.dev(), found.ino()))
+}
+
+/// Whether `word` appears, other than in a line that is only a comment.
+fn uses(text: &[u8], word: &str) -> bool {
+    text.find_iter(word).any(|at| {
+        let start = text[..at].rfind_byteset("\r\n").map_or(0, |end| end + 1);
+        !text[start..at].trim_ascii_start().starts_with(b"//")
+    })
+}
+
+/// The real files in a compile's `-dependency-dot`.
+pub fn included(graph: &[u8], frontend: &Frontend) -> Result<Vec<PathBuf>> {
+    let system_root = frontend.values("-isysroot").last().unwrap_or(OsStr::new("/")).as_bytes();
+    let mut files = Vec::new();
+    for label in graph.lines().filter_map(|line| line.split_once_str("label=\"")?.1.strip_suffix(b"\"];")) {
+        let mut escaped = label.iter().copied();
+        let unescape =
+            || escaped.next().and_then(|byte| if byte == b'\\' { escaped.next() } else { Some(byte) });
+        let label: Vec<u8> = std::iter::from_fn(unescape).collect();
+        // Clang cuts the system root off a label, so it may mean either.
+        let meanings =
+            [[system_root, &label].concat(), label].map(|path| PathBuf::from(OsStr::from_bytes(&path)));
+        ensure!(
+            meanings.iter().any(|path| path.is_file() || is_generated(path)),
+            "'{}' is not a file",
+            meanings[1].display()
+        );
+        files.extend(meanings.into_iter().filter(|path| path.is_file()));
+    }
+    Ok(files)
+}
+
+/// Whether this is what a compile calls one of the files that we give it.
+pub fn is_generated(path: &Path) -> bool {
+    path == Path::new("<stdin>")
+        || path.to_str().is_some_and(|name| name.starts_with("/sycl-") && !name[1..].contains('/'))
+}

@@ -1,0 +1,96 @@
+//! Where a compile looks for headers.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::directives::{self, Directive, HeaderName};
+use crate::frontend::{Frontend, Origin, Role};
+
+pub struct Search {
+    folders: Vec<(Origin, PathBuf)>,
+    /// What `-include` and `-imacros` name.
+    pub forced: Vec<PathBuf>,
+    pub source: PathBuf,
+}
+
+impl Search {
+    pub fn of(frontend: &Frontend) -> Self {
+        let (mut folders, mut forced) = (Vec::new(), Vec::new());
+        for (flag, path) in frontend.flags.iter().filter_map(|flag| Some((flag, PathBuf::from(flag.text()?))))
+        {
+            match flag.role {
+                Role::Folder(origin) => folders.push((origin, path)),
+                _ if flag.name == "-include" || flag.name == "-imacros" => forced.push(path),
+                _ => {}
+            }
+        }
+        folders.sort_by_key(|(origin, _)| *origin);
+        Self { folders, forced, source: frontend.source_path().into() }
+    }
+
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.folders.iter().map(|(_, folder)| &**folder)
+    }
+
+    /// The file, spelt as clang spells it. One beside its includer counts as [`Origin::Quoted`].
+    pub fn resolve(&self, name: &HeaderName, includer: &Path) -> Option<(Origin, PathBuf)> {
+        let beside = (Origin::Quoted, folder_of(includer));
+        let folders = self.folders.iter().map(|(origin, folder)| (*origin, &**folder));
+        let folders = [beside].into_iter().chain(folders);
+        let allowed = folders.filter(|(origin, _)| name.is_quoted || *origin != Origin::Quoted);
+        allowed.map(|(origin, folder)| (origin, folder.join(&name.path))).find(|(_, path)| path.is_file())
+    }
+
+    /// Each name in `forced` that is found, and where.
+    pub fn forced_headers(&self) -> impl Iterator<Item = (&Path, Origin, PathBuf)> {
+        self.forced.iter().filter_map(|name| {
+            let (origin, path) =
+                self.resolve(&HeaderName { path: name.clone(), is_quoted: true }, Path::new(""))?;
+            Some((&**name, origin, path))
+        })
+    }
+
+    /// The files that a compile starts with, in order.
+    pub fn roots(&self) -> impl Iterator<Item = PathBuf> {
+        self.forced_headers()
+            .map(|(.., path)| path)
+            .chain((self.source != Path::new("-")).then(|| self.source.clone()))
+    }
+
+    /// A guess at what the user's own files do before `stop`, without regard to conditions: calls
+    /// it on each of their directives in order, and gives whether it ever said so.
+    pub fn any_directive(&self, mut stop: impl FnMut(&Directive) -> bool) -> bool {
+        let mut seen = HashSet::new();
+        self.roots().any(|root| self.visit(&root, &mut seen, &mut stop))
+    }
+
+    fn visit(
+        &self,
+        file: &Path,
+        seen: &mut HashSet<PathBuf>,
+        stop: &mut dyn FnMut(&Directive) -> bool,
+    ) -> bool {
+        if !fs::canonicalize(file).is_ok_and(|real| real.is_file() && seen.insert(real)) {
+            return false;
+        }
+        directives::all(&fs::read(file).unwrap_or_default()).any(|directive| {
+            let header = directive.header().and_then(|name| self.resolve(&name, file));
+            stop(&directive)
+                || header
+                    .is_some_and(|(origin, path)| origin != Origin::Standard && self.visit(&path, seen, stop))
+        })
+    }
+}
+
+pub fn folder_of(file: &Path) -> &Path {
+    file.parent().filter(|folder| *folder != OsStr::new("")).unwrap_or(Path::new("."))
+}
+
+/// Whether a directive includes all of SYCL.
+pub fn includes_sycl(directive: &Directive) -> bool {
+    directive
+        .header()
+        .is_some_and(|name| ["sycl/sycl.hpp", "CL/sycl.hpp"].map(Path::new).contains(&&*name.path))
+}

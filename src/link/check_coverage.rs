@@ -1,0 +1,98 @@
+//! Checks that the program has every kernel for every target that the link asks for.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use crate::diag::{Diagnostic, Warning, demangle, some_of};
+use crate::post_link::protocol::Report;
+use crate::target::Target;
+
+/// What an object on the link line was compiled for.
+pub struct Compiled {
+    pub name: String,
+    pub targets: BTreeSet<Target>,
+    pub has_kernels: bool,
+}
+
+fn list<'a>(targets: impl IntoIterator<Item = &'a Target>) -> String {
+    targets.into_iter().map(Target::to_string).collect::<Vec<_>>().join(",")
+}
+
+/// Compares the objects that have device code with the requested targets. `chosen` is whether
+/// the link has `-fsycl-targets`.
+pub fn of_objects(objects: &[Compiled], requested: &[Target], chosen: bool) -> Vec<Diagnostic> {
+    let present: BTreeSet<&Target> = objects.iter().flat_map(|object| &object.targets).collect();
+    let mut diagnostics = Vec::new();
+    for target in requested.iter().filter(|_| !objects.is_empty()) {
+        let lacking: Vec<&Compiled> =
+            objects.iter().filter(|object| object.has_kernels && !object.targets.contains(target)).collect();
+        if !present.contains(target) {
+            let warning = if lacking.is_empty() { Warning::EmptyTarget } else { Warning::MissingKernel };
+            let names = some_of(objects.iter().map(|object| &object.name));
+            let found = list(present.iter().copied());
+            diagnostics.push(
+                Diagnostic::warning(
+                    warning,
+                    format!("no object has device code for {target}: {names} compiled for {found}"),
+                )
+                .note(format!(
+                    "link with -fsycl-targets={found}, or compile with -fsycl-targets={}",
+                    list(requested)
+                )),
+            );
+            continue;
+        }
+        diagnostics.extend(lacking.iter().map(|object| {
+            let Compiled { name, targets, .. } = object;
+            let message =
+                format!("'{name}' has no device code for {target}, so its kernels would be missing there");
+            Diagnostic::warning(Warning::MissingKernel, message).note(format!(
+                "it was compiled for {}; compile it with -fsycl-targets={}",
+                list(targets),
+                list(requested)
+            ))
+        }));
+    }
+
+    let is_dropped =
+        |object: &&Compiled| object.has_kernels && object.targets.iter().any(|t| !requested.contains(t));
+    if !chosen
+        && diagnostics.is_empty()
+        && let Some(object) = objects.iter().find(is_dropped)
+    {
+        let (name, all) = (&object.name, list(&object.targets));
+        let message = format!("'{name}' was compiled for {all}, but only {} is linked", list(requested));
+        diagnostics.push(
+            Diagnostic::warning(Warning::UnlinkedTarget, message)
+                .note(format!("link with -fsycl-targets={all}")),
+        );
+    }
+    diagnostics
+}
+
+/// Finds kernels that an object has for one target and not for another that it was compiled for.
+pub fn of_kernels(objects: &[Compiled], reports: &[(&Target, &Report)]) -> Vec<Diagnostic> {
+    let mut diagnostics = Vec::new();
+    for (target, report) in reports {
+        let own: HashSet<&str> = report.kernels.iter().map(|kernel| &*kernel.name).collect();
+        let compiled: HashSet<&str> = objects
+            .iter()
+            .filter(|object| object.targets.contains(target))
+            .map(|object| &*object.name)
+            .collect();
+        let mut missing: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+        for kernel in reports.iter().flat_map(|(_, other)| &other.kernels) {
+            if !own.contains(&*kernel.name) && compiled.contains(&*kernel.object) {
+                missing.entry(&kernel.object).or_default().insert(&kernel.name);
+            }
+        }
+        diagnostics.extend(missing.into_iter().map(|(object, kernels)| {
+            let names = some_of(kernels.into_iter().map(demangle));
+            Diagnostic::warning(
+                Warning::MissingKernel,
+                format!("kernel {names} in '{object}' is missing for {target}"),
+            )
+            .note("a kernel must be submitted for every target and for the host, with the same name; move #if inside its body")
+        }));
+    }
+    diagnostics
+}

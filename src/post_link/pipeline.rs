@@ -1,0 +1,97 @@
+//! The IR passes, in the order in which code meets them. `docs/post-link.md` gives their reasons.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use super::protocol::Request;
+use crate::formats::properties::{Properties, Value as Property, set};
+use crate::llvm::{Module, Value};
+use crate::passes::spec_constants::{self, Mode};
+use crate::passes::{
+    cleanup, device_globals, joint_matrix, libdevice, properties, requirements, scratch, virtual_functions,
+    vtables,
+};
+use crate::vendor::Vendor;
+
+/// For each object, every time that it is loaded, so that all views of it agree.
+pub fn after_loading(module: &Module, vendor: Vendor) {
+    cleanup::drop_used_lists(module);
+    match vendor {
+        Vendor::Nvidia => libdevice::replace_intrinsics(module),
+        Vendor::Spir | Vendor::Amd => {}
+    }
+}
+
+/// For an object's kernels together with all that they reach.
+pub fn after_gathering(module: &Module, vendor: Vendor) {
+    vtables::define_missing(module);
+    scratch::apply(module);
+    match vendor {
+        Vendor::Spir => joint_matrix::unwrap_matrices(module),
+        Vendor::Nvidia => scratch::add_barriers(module),
+        Vendor::Amd => {}
+    }
+}
+
+/// For each part of a module that is being split. `is_image` is whether it will be split no further.
+pub fn after_splitting(module: &mut Module, request: &Request, roots: &HashSet<&str>, is_image: bool) {
+    if is_image && request.links_at_run_time() {
+        virtual_functions::keep_only(module, roots);
+    }
+    cleanup::retain(module, roots);
+}
+
+/// For each image. Gives the properties of its constants.
+pub fn lower_constants(module: &mut Module, mode: Mode, roots: &HashSet<&str>) -> Result<Properties> {
+    let mut properties = Properties::default();
+    if spec_constants::has_any(module) {
+        spec_constants::lower(module, mode, &mut properties)?;
+        cleanup::retain(module, roots);
+    }
+    Ok(properties)
+}
+
+/// Last, for each image. `imports` are the functions that the runtime is to find in other images.
+pub fn describe(
+    module: &Module,
+    request: &Request,
+    entry_points: &[String],
+    imports: &HashSet<String>,
+    described: &mut Properties,
+) {
+    let (options, is_spir) = (&request.options, request.target.takes_spirv());
+    let entry_points: Vec<Value> = entry_points.iter().filter_map(|name| module.function(name)).collect();
+    let variables = device_globals::finish(module, !is_spir);
+
+    // Before DPC++ 2025.3 the runtime finds its bfloat16 library by the mask, and not as an image.
+    let imports_bfloat16 = options.runtime_libraries.is_some();
+    let mask = if is_spir { properties::library_mask(module, imports_bfloat16) } else { 0 };
+    described.add(set::LIBRARY_MASK, "DeviceLibReqMask", Property::Number(mask));
+    requirements::describe(module, &entry_points, described);
+    if let Some(device) = &options.device {
+        described.add(set::REQUIREMENTS, "compile_target", Property::bytes(&**device));
+    }
+    properties::scratch_arguments(module, described);
+    properties::registered_kernels(module, described);
+    properties::device_globals(&variables, described);
+    if is_spir {
+        properties::assert_users(module, described);
+        let is_imported = |name: &str| {
+            imports.contains(name) || imports_bfloat16 && properties::is_bfloat16_conversion(name)
+        };
+        properties::linkage(module, &entry_points, is_imported, described);
+    }
+    if request.links_at_run_time() {
+        virtual_functions::describe(module, described);
+    }
+    if options.omitted_arguments {
+        properties::omitted_arguments(module, described);
+    }
+    if options.program_metadata {
+        properties::program_metadata(module, &variables, described);
+    }
+    if options.kernel_names {
+        properties::kernel_names(module, described);
+    }
+}

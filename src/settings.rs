@@ -1,0 +1,110 @@
+//! The flags and variables that choose how fast a build goes. A flag wins over its variable.
+
+use std::env;
+use std::ffi::OsString;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use clap::ValueEnum;
+
+use crate::args::{Invocation, Role};
+use crate::graph::Arg;
+use crate::toolchain::Release;
+use crate::{cache, exec, toolchain};
+
+/// Which sources get a precompiled header.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Pch {
+    Off,
+    Exact,
+    Eager,
+}
+
+pub struct Settings {
+    pub cache: Option<cache::Settings>,
+    pub executor: exec::Options,
+    pub pch: Pch,
+    /// Device compiles are left out where their result is known without them.
+    pub skips_device_compiles: bool,
+    pub uses_distcc: bool,
+    /// Where the trace goes, and what to tell each compile about its own.
+    pub trace: Option<(PathBuf, Vec<Arg>)>,
+}
+
+impl Settings {
+    pub fn new(invocation: &Invocation, release: Release) -> Result<Self> {
+        let cache = cache(invocation)?;
+        let says_more = invocation.is_verbose() || cache.as_ref().is_some_and(|cache| cache.explain);
+        let flags = invocation.arguments.iter().filter(|flag| flag.role == Role::Flag);
+        let tracing =
+            flags.filter(|flag| flag.text().starts_with("-ftime-trace-")).map(|flag| Arg::text(&flag.word));
+        Ok(Self {
+            cache,
+            executor: exec::Options {
+                max_jobs: invocation.max_jobs,
+                max_link_jobs: invocation.max_link_jobs,
+                // Under make several drivers share the terminal.
+                shows_progress: io::stderr().is_terminal() && variable("MAKELEVEL").is_none() && !says_more,
+                verbose: invocation.is_verbose(),
+                dry_run: invocation.is_dry_run(),
+                crash_folder: toolchain::cache_folder().map(|cache| cache.join("crashes")),
+            },
+            pch: pch(invocation)?.unwrap_or(if release.precompiles_headers { Pch::Exact } else { Pch::Off }),
+            skips_device_compiles: invocation.ours("--offload-all-passes").is_none(),
+            uses_distcc: switch("SYCL_OFFLOAD_DISTCC")? == Some(true),
+            trace: trace_destination(invocation).map(|path| (path, tracing.collect())),
+        })
+    }
+}
+
+fn variable(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}
+
+fn switch(name: &str) -> Result<Option<bool>> {
+    let Some(value) = variable(name) else { return Ok(None) };
+    match value.to_str() {
+        Some("1" | "on") => Ok(Some(true)),
+        Some("0" | "off") => Ok(Some(false)),
+        _ => bail!("invalid value '{}' in {name}; use on or off", value.display()),
+    }
+}
+
+fn cache(invocation: &Invocation) -> Result<Option<cache::Settings>> {
+    let is_on =
+        invocation.ours("--no-offload-cache").is_none() && switch("SYCL_OFFLOAD_CACHE")? != Some(false);
+    let Some(folder) = toolchain::cache_folder().filter(|_| is_on) else { return Ok(None) };
+    let explain = invocation.ours("--offload-cache-explain").is_some();
+    Ok(Some(cache::Settings { explain, ..cache::Settings::new(&folder)? }))
+}
+
+fn pch(invocation: &Invocation) -> Result<Option<Pch>> {
+    const FLAG: &str = "--offload-pch=";
+    const VARIABLE: &str = "SYCL_OFFLOAD_PCH";
+    let flag = invocation.ours(FLAG).map(|value| (value.to_owned(), FLAG));
+    let Some((value, place)) = flag.or(variable(VARIABLE).map(|value| (value, VARIABLE))) else {
+        return Ok(None);
+    };
+    let chosen = Pch::from_str(&value.to_string_lossy(), false).ok();
+    chosen
+        .map(Some)
+        .with_context(|| format!("invalid value '{}' in {place}; use exact, eager or off", value.display()))
+}
+
+/// As with clang, `-c` puts it beside the object. A link's has a name that no user's file has.
+fn trace_destination(invocation: &Invocation) -> Option<PathBuf> {
+    let named = invocation.last("-ftime-trace=").map(Path::new);
+    let output = invocation.output().filter(|path| !path.starts_with("/dev") && *path != Path::new("-"));
+    let default = match invocation.links() {
+        true => [output.unwrap_or(Path::new("a.out")).as_os_str(), ".time-trace.json".as_ref()]
+            .join("".as_ref())
+            .into(),
+        false => output.or(invocation.sources().next()?.file_name().map(Path::new))?.with_extension("json"),
+    };
+    match named {
+        Some(folder) if folder.is_dir() => Some(folder.join(default.file_name()?)),
+        Some(file) => Some(file.to_owned()),
+        None => invocation.has("-ftime-trace").then_some(default),
+    }
+}
