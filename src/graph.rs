@@ -141,7 +141,9 @@ impl Step {
     /// A typical duration in milliseconds, to find the longest chain.
     pub fn cost(self) -> u64 {
         match self {
-            Self::Precompile | Self::DeviceCompile | Self::HostCompile => 3000,
+            // Nothing needs it by a file, but the host compile may wait for it.
+            Self::Precompile => 4000,
+            Self::DeviceCompile | Self::HostCompile => 3000,
             Self::PostLink => 1000,
             Self::Preprocess | Self::TrialLink | Self::HostLink => 150,
             Self::BackEnd => 80,
@@ -155,7 +157,7 @@ impl Step {
         matches!(self, Self::DeviceCompile | Self::HostCompile)
     }
 
-    pub fn needs_large_heap(self) -> bool {
+    pub fn is_front_end(self) -> bool {
         self.is_compile() || self == Self::Precompile
     }
 

@@ -19,6 +19,8 @@ pub enum Pch {
     Off,
     Exact,
     Eager,
+    /// As `Exact`, and each compile that has one is compared with a plain one.
+    Verify,
 }
 
 pub struct Settings {
@@ -28,17 +30,33 @@ pub struct Settings {
     /// Device compiles are left out where their result is known without them.
     pub skips_device_compiles: bool,
     pub uses_distcc: bool,
-    /// Where the trace goes, and what to tell each compile about its own.
-    pub trace: Option<(PathBuf, Vec<Arg>)>,
+    /// Other sources of the same project are likely to follow.
+    pub is_under_build_system: bool,
+    pub trace: Option<Trace>,
+}
+
+pub struct Trace {
+    pub path: PathBuf,
+    /// In microseconds. Shorter events are left out.
+    pub granularity: u64,
+    /// What else to tell each compile.
+    pub flags: Vec<Arg>,
 }
 
 impl Settings {
     pub fn new(invocation: &Invocation, release: Release) -> Result<Self> {
+        const GRANULARITY: &str = "-ftime-trace-granularity=";
         let cache = cache(invocation)?;
         let says_more = invocation.is_verbose() || cache.as_ref().is_some_and(|cache| cache.explain);
         let flags = invocation.arguments.iter().filter(|flag| flag.role == Role::Flag);
-        let tracing =
-            flags.filter(|flag| flag.text().starts_with("-ftime-trace-")).map(|flag| Arg::text(&flag.word));
+        let tracing = flags
+            .filter(|flag| flag.text().starts_with("-ftime-trace-") && flag.value_for(GRANULARITY).is_none())
+            .map(|flag| Arg::text(&flag.word));
+        let granularity = invocation.last(GRANULARITY).map_or("500".into(), |value| value.to_string_lossy());
+        let granularity = granularity
+            .parse()
+            .ok()
+            .with_context(|| format!("invalid value '{granularity}' in {GRANULARITY}"))?;
         Ok(Self {
             cache,
             executor: exec::Options {
@@ -53,7 +71,14 @@ impl Settings {
             pch: pch(invocation)?.unwrap_or(if release.precompiles_headers { Pch::Exact } else { Pch::Off }),
             skips_device_compiles: invocation.ours("--offload-all-passes").is_none(),
             uses_distcc: switch("SYCL_OFFLOAD_DISTCC")? == Some(true),
-            trace: trace_destination(invocation).map(|path| (path, tracing.collect())),
+            is_under_build_system: variable("MAKELEVEL").is_some()
+                || invocation.has("-MD")
+                || invocation.has("-MMD"),
+            trace: trace_destination(invocation).map(|path| Trace {
+                path,
+                granularity,
+                flags: tracing.collect(),
+            }),
         })
     }
 }
@@ -87,9 +112,9 @@ fn pch(invocation: &Invocation) -> Result<Option<Pch>> {
         return Ok(None);
     };
     let chosen = Pch::from_str(&value.to_string_lossy(), false).ok();
-    chosen
-        .map(Some)
-        .with_context(|| format!("invalid value '{}' in {place}; use exact, eager or off", value.display()))
+    chosen.map(Some).with_context(|| {
+        format!("invalid value '{}' in {place}; use exact, eager, verify or off", value.display())
+    })
 }
 
 /// As with clang, `-c` puts it beside the object. A link's has a name that no user's file has.

@@ -11,6 +11,7 @@ use std::collections::HashMap;
 use std::env;
 use std::ffi::OsString;
 use std::fs::{self, File};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::SystemTime;
@@ -103,6 +104,22 @@ impl Cache {
     /// Marks a file as used, which puts off its eviction.
     pub fn touch(&self, name: &str) {
         let _ = File::open(self.path(name)).and_then(|file| file.set_modified(SystemTime::now()));
+    }
+
+    /// Whether a large plain file has this digest, which also marks it as used. It is read again only
+    /// after its stamp has changed, and so it is touched at most once a minute.
+    pub fn is_intact(&self, name: &str, digest: Digest) -> bool {
+        if self.last_used(name).is_some_and(|time| time.elapsed().is_ok_and(|age| age.as_secs() > 60)) {
+            self.touch(name);
+        }
+        let Ok(file) = fs::metadata(self.path(name)) else { return false };
+        let (note, stamp) =
+            (format!("{name}.checked"), (file.ino(), file.len(), file.ctime(), file.ctime_nsec()));
+        self.value(&note) == Some(stamp)
+            || key::digest_of_file(&self.path(name)) == Some(digest) && {
+                self.put(&note, &stamp, &[]);
+                true
+            }
     }
 
     pub fn last_used(&self, name: &str) -> Option<SystemTime> {

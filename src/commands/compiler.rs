@@ -16,7 +16,7 @@ use crate::diag::{Diagnostic, Exit, HandOver, Reporter, to_stderr};
 use crate::driver::Driver;
 use crate::exec::{Executor, Task, Workspace, trace};
 use crate::frontend::Frontend;
-use crate::graph::Graph;
+use crate::graph::{Graph, Step};
 use crate::inputs::Inputs;
 use crate::job_cache;
 use crate::link::{self, Link};
@@ -71,6 +71,9 @@ fn build(driver: &Driver) -> Result<()> {
     relay(driver, &said);
     let build = Build::new(driver, &workspace, settings);
     let perform = |task: &Task| match Frontend::of(&task.job) {
+        Some(frontend) if task.job.step == Step::Precompile => {
+            Ok(compile::task::prepare(&build, task, &frontend))
+        }
         Some(frontend) => compile::task::run(&build, task, &frontend),
         None => job_cache::run(&build, task),
     };
@@ -84,15 +87,17 @@ fn build(driver: &Driver) -> Result<()> {
         let outcome =
             compilation.finish(&build, executor).and_then(|()| executor.finish(|_| true)).and(linked);
         workspace.check()?;
-        if let Some((path, _)) =
+        if let Some(wanted) =
             build.settings.trace.as_ref().filter(|_| outcome.is_ok() && !invocation.is_dry_run())
         {
+            let whole = (driver.reporter.program, started);
             trace::write(
                 &executor.graph,
                 &executor.spans,
-                (driver.reporter.program, started),
+                whole,
+                wanted.granularity,
                 &workspace,
-                path,
+                &wanted.path,
             )?;
         }
         outcome.and(

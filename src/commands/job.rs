@@ -29,6 +29,15 @@ pub enum Job {
         output: PathBuf,
         source: Option<PathBuf>,
     },
+    /// Print the first difference between two compiles' bitcode
+    #[command(hide = true)]
+    CompareIr {
+        #[command(flatten)]
+        libllvm: LibLlvm,
+        first: PathBuf,
+        second: PathBuf,
+        tolerance: Option<ir::Tolerance>,
+    },
     /// Clean up after a driver that was killed
     #[command(hide = true)]
     Reap { folder: PathBuf },
@@ -41,6 +50,9 @@ impl Job {
             Self::CheckIr { libllvm, bitcode } => ir::check(&libllvm, &bitcode),
             Self::Normalise { libllvm, bitcode, output, source } => {
                 ir::normalise(&libllvm, &bitcode, &output, source.as_deref())
+            }
+            Self::CompareIr { libllvm, first, second, tolerance } => {
+                ir::compare(&libllvm, [&first, &second], tolerance)
             }
             Self::Reap { folder } => {
                 exec::reap(folder);

@@ -1,17 +1,30 @@
-//! The two steps on a device compile's bitcode. Each runs as this program, in a child with libLLVM.
+//! The steps on a compile's bitcode. Each runs as this program, in a child with libLLVM.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Context as _, Result};
 use serde::{Deserialize, Serialize};
 
+use super::restrictions;
+use crate::build::Build;
+use crate::diag::demangle;
+use crate::graph::{Arg, Job, Step};
 use crate::llvm::{Context, LibLlvm, Module, Value};
 use crate::passes::{SOURCE_PATH, scratch};
+use crate::post_link;
 
 /// Inline assembly's offset in all that the compile read, which a precompiled header changes. Only
 /// that same process could have made a message of it.
 const LOCATION: &str = "srcloc";
+
+#[derive(Clone, Copy)]
+pub enum Action {
+    Check,
+    Normalise,
+    Compare,
+}
 
 /// What a device compile's bitcode still needs.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -19,6 +32,31 @@ pub struct Findings {
     /// The front end must run again, and keep every argument.
     pub scratch_kernel_lost_argument: bool,
     pub has_locations: bool,
+    /// Why a compile with a precompiled header may have lost an error.
+    pub doubt: Option<String>,
+    /// The same, if no pass has run on the code.
+    pub doubt_if_unoptimised: Option<String>,
+}
+
+/// What two modules that are compared may differ in.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Tolerance {
+    WithoutDebugInformation,
+    AnyOrder,
+}
+
+/// The step of `job` that does an action.
+pub fn step(build: &Build, job: &Job, action: Action, files: impl IntoIterator<Item = Arg>) -> Result<Job> {
+    let (step, subcommand) = match action {
+        Action::Check => (Step::CheckIr, "check-ir"),
+        Action::Normalise => (Step::Normalise, "normalise"),
+        Action::Compare => (Step::CheckIr, "compare-ir"),
+    };
+    let (libllvm, mut args) = (build.driver.toolchain.libllvm()?, vec![Arg::text(subcommand)]);
+    args.extend(libllvm.assembler.iter().map(|tool| Arg::text(tool).after("--assembler=")));
+    args.extend([Arg::text("--"), Arg::text(&libllvm.path), Arg::text(libllvm.major.to_string())]);
+    args.extend(files);
+    Ok(Job { source: job.source.clone(), ..Job::new(job.side.clone(), step, &build.driver.ourselves, args) })
 }
 
 fn located<'c>(module: &Module<'c>) -> impl Iterator<Item = Value<'c>> + use<'c> {
@@ -32,6 +70,12 @@ fn read<'c>(context: &'c Context, bitcode: &Path) -> Result<Module<'c>> {
     context.parse(&fs::read(bitcode)?).context("the front end wrote code that LLVM cannot read")
 }
 
+fn read_without_locations<'c>(context: &'c Context, bitcode: &Path) -> Result<Module<'c>> {
+    let module = read(context, bitcode)?;
+    located(&module).for_each(|instruction| instruction.remove_annotation(LOCATION));
+    Ok(module)
+}
+
 /// Prints its [`Findings`].
 pub fn check(libllvm: &LibLlvm, bitcode: &Path) -> Result<()> {
     libllvm.load()?;
@@ -40,6 +84,8 @@ pub fn check(libllvm: &LibLlvm, bitcode: &Path) -> Result<()> {
     let findings = Findings {
         scratch_kernel_lost_argument: scratch::lost_an_argument(&module),
         has_locations: located(&module).next().is_some(),
+        doubt: restrictions::uses_host_library(&module),
+        doubt_if_unoptimised: restrictions::first_doubt(&module),
     };
     println!("{}", serde_json::to_string(&findings)?);
     Ok(())
@@ -49,12 +95,37 @@ pub fn check(libllvm: &LibLlvm, bitcode: &Path) -> Result<()> {
 pub fn normalise(libllvm: &LibLlvm, bitcode: &Path, output: &Path, source: Option<&Path>) -> Result<()> {
     libllvm.load()?;
     let context = Context::default();
-    let module = read(&context, bitcode)?;
-    located(&module).for_each(|instruction| instruction.remove_annotation(LOCATION));
+    let module = read_without_locations(&context, bitcode)?;
     if let Some(source) = source {
         for function in module.functions().filter(|function| function.attribute(SOURCE_PATH).is_some()) {
             function.set_attribute(SOURCE_PATH, &source.to_string_lossy());
         }
     }
     Ok(fs::write(output, libllvm.bitcode(&module)?)?)
+}
+
+/// Prints the first difference, if there is one.
+pub fn compare(libllvm: &LibLlvm, files: [&Path; 2], tolerance: Option<Tolerance>) -> Result<()> {
+    libllvm.load()?;
+    let describe = |file: &Path| -> Result<Vec<String>> {
+        let context = Context::default();
+        let module = read_without_locations(&context, file)?;
+        if tolerance.is_some() {
+            module.strip_debug_information();
+        }
+        Ok(match tolerance {
+            Some(Tolerance::AnyOrder) => {
+                let definitions = post_link::fingerprints(&module)
+                    .map(|(name, digest)| format!("{} {digest:x}", demangle(&name)));
+                Vec::from_iter(BTreeSet::from_iter(definitions))
+            }
+            _ => module.to_string().lines().map(str::to_owned).collect(),
+        })
+    };
+    let (first, second) = (describe(files[0])?, describe(files[1])?);
+    if let Some(at) = (0..first.len().max(second.len())).find(|&at| first.get(at) != second.get(at)) {
+        let [first, second] = [first, second].map(|lines| lines.get(at).cloned().unwrap_or_default());
+        print!("its IR has '{first:.200}' where the plain one has '{second:.200}'");
+    }
+    Ok(())
 }

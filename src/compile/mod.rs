@@ -2,9 +2,11 @@
 
 mod host_only;
 pub mod ir;
+mod restrictions;
 pub mod task;
 mod unique_prefix;
 pub mod user_pch;
+mod verify;
 
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -64,6 +66,8 @@ impl Compilation {
                 jobs.push(executor.add(job.clone())?);
                 if invocation.is_dry_run() {
                     task::show_further_steps(build, job)?;
+                } else {
+                    executor.add_all(task::preparation(build, job))?;
                 }
                 if invocation.temps_folder().is_some() {
                     executor.add_all(plan::compile::temporaries(job))?;

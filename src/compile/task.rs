@@ -3,47 +3,49 @@
 use std::fs;
 use std::process::Output;
 
-use anyhow::Result;
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::host_only;
-use super::ir::Findings;
+use super::ir::{self, Action, Findings};
+use super::verify::verify;
 use crate::build::Build;
 use crate::diag::to_stderr;
 use crate::exec::{self, Done, Task, trace};
 use crate::formats::integration_header;
 use crate::frontend::{Frontend, INTEGRATION_OUTPUTS, Role};
 use crate::graph::{Arg, File, Job, Step};
-use crate::includes::Manifest;
+use crate::includes::{IncludeGraph, Manifest};
 use crate::job_cache::Entry;
-use crate::pch;
+use crate::pch::{self, Header, reach};
 use crate::settings::Pch;
 
 pub fn run(build: &Build, task: &Task, frontend: &Frontend) -> Result<Done> {
     let entry = Entry::open(build, &task.job);
-    if let Some(done) = entry.as_ref().and_then(Entry::restore) {
+    if let Some(done) = entry.as_ref().filter(|_| build.settings.pch != Pch::Verify).and_then(Entry::restore)
+    {
         return Ok(done);
     }
 
     let compile = Compile { build, task, frontend, graph: entry.as_ref().map(|_| task.scratch_file("dot")) };
-    let (done, known) = compile.run_front_end()?;
+    let Compiled { done, command, known, findings } = compile.run_front_end()?;
     if !done.output.status.success() {
         return Ok(done);
     }
     compile.escape_integration_header()?;
 
     if let Some(bitcode) = device_bitcode(frontend) {
-        let checked = task.run(ir_step(build, &task.job, Step::CheckIr, [Arg::input(bitcode)])?)?;
-        if !checked.status.success() {
-            return Ok(Done { output: checked, ..done });
-        }
-        let findings: Findings = serde_json::from_slice(&checked.stdout)?;
-        let mut steps = Vec::new();
-        steps.extend(findings.scratch_kernel_lost_argument.then(|| compile.keeping_arguments()));
+        let findings = match findings.map_or_else(|| compile.check_ir(bitcode), |known| Ok(Ok(known)))? {
+            Ok(findings) => findings,
+            Err(output) => return Ok(Done { output, ..done }),
+        };
+        let mut steps = Vec::from_iter(
+            findings.scratch_kernel_lost_argument.then(|| compile.keeping_arguments(&command)),
+        );
         // The front end does not apply `-ffile-prefix-map` to the path in the device code.
         let mapped = build.mapped_path(&task.job);
         if mapped.is_some() || findings.has_locations {
             let args = [Arg::input(bitcode), Arg::output(bitcode)].into_iter().chain(mapped.map(Arg::text));
-            steps.push(ir_step(build, &task.job, Step::Normalise, args)?);
+            steps.push(ir::step(build, &task.job, Action::Normalise, args)?);
         }
         for step in steps {
             let output = task.run(step)?;
@@ -57,15 +59,31 @@ pub fn run(build: &Build, task: &Task, frontend: &Frontend) -> Result<Done> {
     Ok(done)
 }
 
+/// The job that makes a host compile's header ahead of it, if it may have one.
+pub fn preparation(build: &Build, job: &Job) -> Option<Job> {
+    let frontend = Frontend::of(job)
+        .filter(|frontend| !frontend.is_device() && may_have_header(build, job, frontend))?;
+    // It must not wait for the integration header.
+    let args = frontend.keeping(|flag| flag.value.as_ref().is_none_or(|value| value.file().is_none())).args();
+    Some(Job { step: Step::Precompile, args, ..job.clone() })
+}
+
+/// The host compile finds out for itself why it has no header.
+pub fn prepare(build: &Build, task: &Task, frontend: &Frontend) -> Done {
+    let _ = pch::prepare(build, task, frontend);
+    Done {
+        output: Output { status: Default::default(), stdout: Vec::new(), stderr: Vec::new() },
+        how: "ahead of its compile",
+    }
+}
+
 /// For a dry run, after the job itself has been shown.
 pub fn show_further_steps(build: &Build, job: &Job) -> Result<()> {
     let Some(frontend) = Frontend::of(job).filter(Frontend::makes_code) else { return Ok(()) };
-    let mut possible = Vec::new();
-    if build.recorder().is_some() && build.settings.pch != Pch::Off {
-        possible.push("precompile its headers");
-    }
+    let mut possible =
+        Vec::from_iter(may_have_header(build, job, &frontend).then_some("precompile its headers"));
     if let Some(bitcode) = device_bitcode(&frontend) {
-        let check = ir_step(build, job, Step::CheckIr, [Arg::input(bitcode)])?;
+        let check = ir::step(build, job, Action::Check, [Arg::input(bitcode)])?;
         to_stderr(exec::show(&check, build.workspace.path(), true));
         possible.extend(["run again", "normalise its bitcode"]);
     }
@@ -75,18 +93,14 @@ pub fn show_further_steps(build: &Build, job: &Job) -> Result<()> {
     Ok(())
 }
 
-fn device_bitcode(frontend: &Frontend) -> Option<&File> {
-    frontend.file("-o").filter(|_| frontend.is_device() && frontend.has("-emit-llvm-bc"))
+fn may_have_header(build: &Build, job: &Job, frontend: &Frontend) -> bool {
+    let is_wanted =
+        build.recorder().is_some() && build.settings.pch != Pch::Off && !build.settings.uses_distcc;
+    is_wanted && frontend.makes_code() && job.stdin.is_none()
 }
 
-/// This program, as the subcommand for one of the steps in [`super::ir`].
-fn ir_step(build: &Build, job: &Job, step: Step, files: impl IntoIterator<Item = Arg>) -> Result<Job> {
-    let libllvm = build.driver.toolchain.libllvm()?;
-    let mut args = vec![Arg::text(if step == Step::CheckIr { "check-ir" } else { "normalise" })];
-    args.extend(libllvm.assembler.iter().map(|tool| Arg::text(tool).after("--assembler=")));
-    args.extend([Arg::text("--"), Arg::text(&libllvm.path), Arg::text(libllvm.major.to_string())]);
-    args.extend(files);
-    Ok(Job { source: job.source.clone(), ..Job::new(job.side.clone(), step, &build.driver.ourselves, args) })
+fn device_bitcode(frontend: &Frontend) -> Option<&File> {
+    frontend.file("-o").filter(|_| frontend.is_device() && frontend.has("-emit-llvm-bc"))
 }
 
 struct Compile<'a> {
@@ -97,50 +111,117 @@ struct Compile<'a> {
     graph: Option<File>,
 }
 
+/// The front end has run, and its result stands.
+struct Compiled {
+    done: Done,
+    command: Frontend,
+    /// The files that it read through a precompiled header.
+    known: Manifest,
+    /// If its IR has been checked already.
+    findings: Option<Findings>,
+}
+
 impl Compile<'_> {
-    /// Takes the quickest way that applies. Also gives what is known of the files that it read.
-    fn run_front_end(&self) -> Result<(Done, Manifest)> {
+    /// Takes the quickest way that applies.
+    fn run_front_end(&self) -> Result<Compiled> {
         let Self { build, task, frontend, .. } = *self;
-        let done = |output, how| Ok((Done { output, how }, Manifest::default()));
-        if !frontend.makes_code() || task.job.stdin.is_some() {
-            return done(self.compile(frontend)?, "run");
+        let plainly = |output, how| {
+            Ok(Compiled {
+                done: Done { output, how },
+                command: frontend.clone(),
+                known: Manifest::default(),
+                findings: None,
+            })
+        };
+        if frontend.makes_code() && task.job.stdin.is_none() {
+            if frontend.is_device()
+                && build.settings.skips_device_compiles
+                && let Some(output) = host_only::compile(build, task, &self.watched(frontend))?
+            {
+                return plainly(output, "no device code");
+            }
+            if build.settings.uses_distcc {
+                return plainly(self.compile_remotely()?, "through distcc");
+            }
         }
-        if frontend.is_device()
-            && build.settings.skips_device_compiles
-            && let Some(output) = host_only::compile(build, task, &self.watched(frontend))?
-        {
-            return done(output, "no device code");
-        }
-        if build.settings.uses_distcc {
-            return done(self.compile_remotely()?, "through distcc");
-        }
-        if let Some((recorder, graph)) = build.recorder().zip(self.graph.as_ref())
-            && build.settings.pch != Pch::Off
-        {
-            let with_header = pch::choose(build, task, frontend, recorder).and_then(|header| {
-                let output = self.compile(&header.apply(frontend)?)?;
-                let known =
-                    header.accept(frontend, &output, &task.workspace.read(graph).unwrap_or_default())?;
-                Ok((Done { output, how: "with a precompiled header" }, known))
-            });
-            match with_header {
-                Ok(result) => return Ok(result),
+        if self.graph.is_some() && may_have_header(build, &task.job, frontend) {
+            match Header::choose(build, task, frontend).and_then(|header| self.compile_with(header)) {
+                Ok(compiled) if build.settings.pch == Pch::Verify => {
+                    return verify(build, task, frontend, &compiled.command, &compiled.done.output)
+                        .map(|()| compiled);
+                }
+                Ok(compiled) => return Ok(compiled),
                 Err(reason) => build.explain(&task.job, "has no precompiled header", reason),
             }
         }
-        done(self.compile(frontend)?, "run")
+        plainly(self.compile(frontend, None)?.0, "run")
+    }
+
+    /// Fails with the reason why the front end must run again plainly.
+    fn compile_with(&self, header: Header) -> Result<Compiled> {
+        let Self { task, frontend, .. } = *self;
+        let command = header.apply(task, frontend)?;
+        let (output, trace) =
+            self.compile(&command, frontend.is_device().then_some(reach::TRACE_GRANULARITY))?;
+        header.check(frontend, &output, &self.include_graph()?)?;
+        let (mut known, mut findings) = (Manifest::default(), None);
+        if output.status.success() {
+            if let Some((bitcode, trace)) = device_bitcode(frontend).zip(trace) {
+                findings = Some(self.look_for_lost_errors(&header, &command, bitcode, &trace)?);
+            }
+            known = header.finish(task, frontend)?;
+        }
+        Ok(Compiled { done: Done { output, how: "with a precompiled header" }, command, known, findings })
+    }
+
+    fn look_for_lost_errors(
+        &self,
+        header: &Header,
+        command: &Frontend,
+        bitcode: &File,
+        trace: &File,
+    ) -> Result<Findings> {
+        let check = |file| self.check_ir(file)?.map_err(|_| anyhow!("its IR cannot be checked"));
+        let findings = check(bitcode)?;
+        findings.doubt.clone().map_or(Ok(()), |doubt| Err(anyhow!(doubt)))?;
+        let trace = crate::sys::map(&self.task.path_of(trace))?;
+        if let Some(function) = reach::first_doubtful(&trace, |word| header.has_library_word(word)) {
+            // Optimisation may have removed a recursion or a call through a pointer.
+            self.build.explain(
+                &self.task.job,
+                "has its unoptimised IR checked",
+                format_args!("it calls '{function:.200}'"),
+            );
+            let raw = self.task.scratch_file("bc");
+            ensure!(
+                self.task.step(Step::DeviceCompile, command.unoptimised(&raw).args())?.status.success(),
+                "it has no IR"
+            );
+            check(&raw)?.doubt_if_unoptimised.map_or(Ok(()), |doubt| Err(anyhow!(doubt)))?;
+        }
+        Ok(findings)
+    }
+
+    /// The inner error is the output of a check that failed.
+    fn check_ir(&self, bitcode: &File) -> Result<Result<Findings, Output>> {
+        let output =
+            self.task.run(ir::step(self.build, &self.task.job, Action::Check, [Arg::input(bitcode)])?)?;
+        Ok(if output.status.success() { Ok(serde_json::from_slice(&output.stdout)?) } else { Err(output) })
     }
 
     fn watched(&self, frontend: &Frontend) -> Frontend {
         frontend.with(self.graph.iter().flat_map(|graph| [Arg::text("-dependency-dot"), Arg::output(graph)]))
     }
 
-    fn compile(&self, frontend: &Frontend) -> Result<Output> {
-        let tracing = self.build.settings.trace.iter().flat_map(|(_, flags)| {
-            let file = Arg::output(&self.task.scratch_file(trace::EXTENSION));
-            flags.iter().cloned().chain([file.after("-ftime-trace=")])
-        });
-        self.task.step(self.task.job.step, self.watched(frontend).with(tracing).args())
+    /// Also gives its trace, if the user wants one or we need one of this granularity.
+    fn compile(&self, frontend: &Frontend, granularity: Option<u64>) -> Result<(Output, Option<File>)> {
+        let users = self.build.settings.trace.as_ref();
+        let granularity = granularity.into_iter().chain(users.map(|trace| trace.granularity)).min();
+        let trace = granularity.map(|_| self.task.scratch_file(trace::EXTENSION));
+        let mut flags = users.map(|trace| trace.flags.clone()).unwrap_or_default();
+        flags.extend(granularity.map(|least| Arg::text(format!("-ftime-trace-granularity={least}"))));
+        flags.extend(trace.as_ref().map(|file| Arg::output(file).after("-ftime-trace=")));
+        Ok((self.task.step(self.task.job.step, self.watched(frontend).with(flags).args())?, trace))
     }
 
     fn compile_remotely(&self) -> Result<Output> {
@@ -163,21 +244,29 @@ impl Compile<'_> {
     }
 
     /// The compile again, quietly and for its bitcode alone, without the removal of dead arguments.
-    fn keeping_arguments(&self) -> Job {
-        let mut again = self.frontend.without("-fenable-sycl-dae").keeping(|flag| flag.role != Role::Depfile);
+    fn keeping_arguments(&self, command: &Frontend) -> Job {
+        let mut again = command.without("-fenable-sycl-dae").keeping(|flag| flag.role != Role::Depfile);
         for flag in again.flags.iter_mut().filter(|flag| INTEGRATION_OUTPUTS.contains(&&*flag.name)) {
             flag.value = Some(Arg::output(&self.task.scratch_file("h")));
         }
-        Job { args: again.with([Arg::text("-w")]).args(), ..self.task.job.clone() }
+        // Only the passes heed that flag, but a precompiled header records it.
+        Job { args: again.with(["-w", "-fno-validate-pch"].map(Arg::text)).args(), ..self.task.job.clone() }
+    }
+
+    fn include_graph(&self) -> Result<IncludeGraph> {
+        let graph = self.task.workspace.read(self.graph.as_ref().context("its includes were not listed")?);
+        IncludeGraph::parse(&graph.ok().context("it stopped before it listed its includes")?, self.frontend)
     }
 
     /// All that the compile read, or why that does not settle its result.
     fn manifest(&self, known: Manifest) -> Result<Manifest> {
-        let Some((recorder, graph)) = self.build.recorder().zip(self.graph.as_ref()) else {
-            return Ok(known);
-        };
-        let workspace = self.task.workspace;
-        let generated: Result<Vec<_>> = self.task.job.reads().map(|file| workspace.read(file)).collect();
-        recorder.record(known, self.frontend, &workspace.read(graph)?, &generated?)
+        let generated: Result<Vec<_>> =
+            self.task.job.reads().map(|file| self.task.workspace.read(file)).collect();
+        self.build.recorder().context("the cache is off")?.record(
+            known,
+            self.frontend,
+            &self.include_graph()?,
+            &generated?,
+        )
     }
 }

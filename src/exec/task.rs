@@ -83,7 +83,7 @@ impl Task<'_> {
         if step.in_own_folder {
             command = command.dir(work.join(step.side.folder()));
         }
-        if step.step.needs_large_heap() && env::var_os(TUNABLES).is_none() {
+        if step.step.is_front_end() && env::var_os(TUNABLES).is_none() {
             command = command.env(TUNABLES, LARGE_HEAP);
         }
         let failure = format!("cannot run '{}' for the {step}", step.program.display());

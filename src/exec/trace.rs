@@ -73,11 +73,12 @@ fn microseconds(time: SystemTime) -> u64 {
     time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_micros() as u64
 }
 
-/// `whole` is the command's name and its start.
+/// `whole` is the command's name and its start. A step's own events that are shorter than `granularity` are left out.
 pub fn write(
     graph: &Graph,
     spans: &[Span],
     whole: (&str, SystemTime),
+    granularity: u64,
     workspace: &Workspace,
     to: &Path,
 ) -> Result<()> {
@@ -121,7 +122,11 @@ pub fn write(
             let trace: StepTrace = serde_json::from_reader(BufReader::new(file))?;
             let offset = trace.beginning_of_time.saturating_sub(origin);
             // The totals all start at zero, and would hide the real events.
-            let is_shown = |event: &Event| event.ph != "M" && !event.name.starts_with("Total ");
+            let is_shown = |event: &Event| {
+                event.ph != "M"
+                    && event.dur.is_none_or(|length| length >= granularity)
+                    && !event.name.starts_with("Total ")
+            };
             for inner in trace.trace_events.into_iter().filter(is_shown) {
                 add(Event {
                     pid: pid(&job.side),

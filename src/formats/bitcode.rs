@@ -5,6 +5,8 @@ use std::ops::Range;
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
+use super::bitstream::Bits;
+
 const MAGIC: &[u8] = b"BC\xC0\xDE";
 const MODULE_BLOCK: u32 = 8;
 const STRING_TABLE_BLOCK: u32 = 23;
@@ -83,48 +85,18 @@ pub fn rename(bytes: &mut [u8], from: &str, to: &str) {
     }
 }
 
-/// Reads fields that start with the lowest bit.
-struct Bits<'a> {
-    bytes: &'a [u8],
-    at: usize,
-}
-
-impl Bits<'_> {
-    fn fixed(&mut self, width: usize) -> Option<usize> {
-        (0..width).try_fold(0, |value, place| {
-            let bit = self.bytes.get(self.at / 8)? >> (self.at % 8) & 1;
-            self.at += 1;
-            Some(value | usize::from(bit) << place)
-        })
-    }
-
-    /// Chunks of this width, whose top bit says that another follows.
-    fn variable(&mut self, width: usize) -> Option<usize> {
-        let mut value = 0;
-        for place in (0..64).step_by(width - 1) {
-            value |= self.fixed(width - 1)? << place;
-            if self.fixed(1)? == 0 {
-                return Some(value);
-            }
-        }
-        None
-    }
-}
-
 /// The layout as it was written. Only nested blocks and plain records come before it.
 pub fn data_layout(bytes: &[u8]) -> Option<String> {
     const ENTRY_WIDTH: usize = 3;
-    const NESTED_BLOCK: usize = 1;
-    const PLAIN_RECORD: usize = 3;
-    const DATA_LAYOUT: usize = 3;
+    const NESTED_BLOCK: u64 = 1;
+    const PLAIN_RECORD: u64 = 3;
+    const DATA_LAYOUT: u64 = 3;
     let mut bits = Bits { bytes: &bytes[block(bytes, MODULE_BLOCK)?], at: 0 };
     loop {
         match bits.fixed(ENTRY_WIDTH)? {
             NESTED_BLOCK => {
-                let _kind_and_entry_width = (bits.variable(8)?, bits.variable(4)?);
-                bits.at = bits.at.next_multiple_of(32);
-                let words = bits.fixed(32)?;
-                bits.at += 32 * words;
+                let (.., length) = bits.block_header()?;
+                bits.at += length;
             }
             PLAIN_RECORD => {
                 let (code, length) = (bits.variable(6)?, bits.variable(6)?);

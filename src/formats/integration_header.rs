@@ -17,11 +17,6 @@ pub fn parameters(header: &str) -> BTreeMap<&str, Vec<&str>> {
     kernels
 }
 
-/// Whether it has code that runs before `main`: for device globals, host pipes or free function kernels.
-pub fn has_constructors(header: &[u8]) -> bool {
-    ["_registrar;", "GlobalMapUpdater updater;"].iter().any(|variable| header.contains_str(variable))
-}
-
 /// The front end puts a kernel's file name between quotes as it is. `None` if every name is fine so.
 pub fn with_escaped_file_names(header: &[u8]) -> Option<Vec<u8>> {
     const START: &str = "getFileName() {\n#ifndef NDEBUG\n    return \"";

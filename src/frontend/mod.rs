@@ -100,7 +100,7 @@ impl Frontend {
 
     /// The command of a job that runs the front end on a source.
     pub fn of(job: &Job) -> Option<Self> {
-        job.step.is_compile().then(|| Self::parse(&job.args))?
+        job.step.is_front_end().then(|| Self::parse(&job.args))?
     }
 
     pub fn args(&self) -> Vec<Arg> {
@@ -157,6 +157,11 @@ impl Frontend {
             && self.value("-x").is_some_and(|name| name == "c++")
     }
 
+    /// Whether its debug information has more than lines.
+    pub fn describes_declarations(&self) -> bool {
+        self.value("-debug-info-kind=").is_some_and(|kind| !words::starts(kind, "line-"))
+    }
+
     /// The integration header that a host compile includes.
     pub fn integration_header(&self) -> Option<&File> {
         let name = Piece::Text(format!("{};", INTEGRATION_NAMES[0]).into());
@@ -194,6 +199,14 @@ impl Frontend {
             !matches!(flag.role, Role::Action | Role::Output | Role::SideOutput) && flag.name != "-v"
         })
         .with([Arg::text(action), Arg::text("-o"), Arg::output(output)])
+    }
+
+    /// Quietly writes the IR as the front end makes it, before any library or pass.
+    #[must_use]
+    pub fn unoptimised(&self, output: &File) -> Self {
+        self.keeping(|flag| !matches!(flag.role, Role::Library | Role::Depfile))
+            .doing("-emit-llvm-bc", output)
+            .with(["-disable-llvm-passes", "-w"].map(Arg::text))
     }
 
     #[must_use]

@@ -31,6 +31,10 @@ pub fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 impl Directive {
+    pub fn line(&self) -> Vec<u8> {
+        [b"#", &self.name[..], b" ", &self.rest, b"\n"].concat()
+    }
+
     pub fn is_condition(&self) -> bool {
         self.name.starts_with(b"if") || self.name.starts_with(b"elif")
     }
@@ -97,11 +101,6 @@ pub fn all(text: &[u8]) -> impl Iterator<Item = Directive> {
     outline(text).into_iter().flatten()
 }
 
-/// The directives before the first code.
-pub fn leading(text: &[u8]) -> Vec<Directive> {
-    outline(text).into_iter().map_while(|directive| directive).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -114,7 +113,10 @@ mod tests {
     fn leading_directives_end_at_the_first_token() {
         let text = "\u{feff}/* #define NO\n */ # pragma once // why\r\n\r\n#define A \"/*\" \\\r\n 1\n\
                     #include /* a\nb */ <a//b.h>\nint i;\n#include <late.h>\n";
-        assert_eq!(shown(leading(text.as_bytes())), ["pragma once", "define A \"/*\" 1", "include <a//b.h>"]);
+        assert_eq!(
+            shown(outline(text.as_bytes()).into_iter().map_while(|directive| directive)),
+            ["pragma once", "define A \"/*\" 1", "include <a//b.h>"]
+        );
     }
 
     #[test]

@@ -16,8 +16,8 @@ use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use super::directives::{self, Directive};
-use super::lexer;
 use super::search::{Search, folder_of};
+use super::{IncludeGraph, lexer};
 use crate::cache::{Cache, Digest};
 use crate::frontend::Frontend;
 
@@ -68,10 +68,29 @@ impl Manifest {
         }
     }
 
-    /// One listing of a folder rules out most names, which saves a system call for each.
+    /// Whether one of the names that were looked for is in this folder.
+    pub fn would_find_in(&self, folder: &Path) -> bool {
+        !self.look_in([folder]).is_empty()
+    }
+
+    /// Forgets the folders that `wide` searches and `narrow` does not.
+    pub fn narrow(&mut self, wide: &Frontend, narrow: &Frontend) {
+        let (wide, narrow) = (Search::of(wide), Search::of(narrow));
+        for folder in wide.folders().filter(|folder| narrow.folders().all(|kept| kept != *folder)) {
+            self.folders.remove(folder.as_os_str());
+        }
+        self.found = self.look();
+    }
+
     fn look(&self) -> BTreeSet<OsString> {
+        let places = self.places.iter().filter(|place| Path::new(place).is_file()).cloned();
+        places.chain(self.look_in(self.folders.iter().map(Path::new))).collect()
+    }
+
+    /// One listing of a folder rules out most names, which saves a system call for each.
+    fn look_in<'a>(&self, folders: impl IntoIterator<Item = &'a Path>) -> Vec<OsString> {
         let mut by_start: HashMap<Option<OsString>, Vec<&OsString>> = HashMap::new();
-        for name in &self.names {
+        for name in self.names.iter().filter(|name| Path::new(name).is_relative()) {
             let start = match Path::new(name).components().next() {
                 // Some file systems ignore case.
                 Some(Component::Normal(start)) => Some(start.to_ascii_lowercase()),
@@ -79,8 +98,8 @@ impl Manifest {
             };
             by_start.entry(start).or_default().push(name);
         }
-        let mut places: Vec<PathBuf> = self.places.iter().map(PathBuf::from).collect();
-        for folder in self.folders.iter().map(Path::new).filter(|folder| folder.is_dir()) {
+        let mut places = Vec::new();
+        for folder in folders.into_iter().filter(|folder| folder.is_dir()) {
             let starts: Vec<Option<OsString>> = match fs::read_dir(folder) {
                 Ok(listing) => listing
                     .flatten()
@@ -102,7 +121,9 @@ impl Manifest {
             return Ok(());
         }
         for name in directive.possible_headers() {
-            self.places.extend(name.is_quoted.then(|| folder_of(file).join(&name.path).into()));
+            self.places.extend(
+                (name.is_quoted || name.path.is_absolute()).then(|| folder_of(file).join(&name.path).into()),
+            );
             self.names.insert(name.path.into());
         }
         let mut takes_macro = directive.is_include() && directive.header().is_none();
@@ -139,13 +160,13 @@ impl Recorder<'_> {
         Ok(())
     }
 
-    /// Adds to `reads` what a compile saw. `graph` is its `-dependency-dot`, and `generated` are the
+    /// Adds to `reads` what a compile saw. `generated` are the
     /// headers that it got from other jobs. Fails if the same files may give another result.
     pub fn record(
         self,
         mut manifest: Manifest,
         frontend: &Frontend,
-        graph: &[u8],
+        graph: &IncludeGraph,
         generated: &[Vec<u8>],
     ) -> Result<Manifest> {
         let (search, has_fixed_time) = (Search::of(frontend), frontend.has("-source-date-epoch"));
@@ -165,13 +186,13 @@ impl Recorder<'_> {
                 && !ASPECT_TRAITS.iter().any(|header| file.ends_with(header));
             directives::all(text).try_for_each(|directive| manifest.note(&directive, file))
         };
-        let macros = frontend.values("-D").map(OsStr::as_bytes);
+        let macros = frontend.values("-D").map(OsStr::as_bytes).filter(|text| !text.starts_with(b"__SYCL_A"));
         let macros: Vec<u8> = macros.flat_map(|text| [b"#define ", text, b"\n"].concat()).collect();
         scan(&mut manifest, Path::new("the command line"), &macros)?;
         generated.iter().try_for_each(|text| scan(&mut manifest, Path::new("/generated"), text))?;
 
         let mut files: Vec<PathBuf> = search.roots().collect();
-        files.extend(included(graph, frontend)?);
+        files.extend(graph.files.iter().cloned());
         let mut identities = HashSet::new();
         for file in files {
             identities.insert(identity(&file));
@@ -212,32 +233,4 @@ fn uses(text: &[u8], word: &str) -> bool {
         let start = text[..at].rfind_byteset("\r\n").map_or(0, |end| end + 1);
         !text[start..at].trim_ascii_start().starts_with(b"//")
     })
-}
-
-/// The real files in a compile's `-dependency-dot`.
-pub fn included(graph: &[u8], frontend: &Frontend) -> Result<Vec<PathBuf>> {
-    let system_root = frontend.values("-isysroot").last().unwrap_or(OsStr::new("/")).as_bytes();
-    let mut files = Vec::new();
-    for label in graph.lines().filter_map(|line| line.split_once_str("label=\"")?.1.strip_suffix(b"\"];")) {
-        let mut escaped = label.iter().copied();
-        let unescape =
-            || escaped.next().and_then(|byte| if byte == b'\\' { escaped.next() } else { Some(byte) });
-        let label: Vec<u8> = std::iter::from_fn(unescape).collect();
-        // Clang cuts the system root off a label, so it may mean either.
-        let meanings =
-            [[system_root, &label].concat(), label].map(|path| PathBuf::from(OsStr::from_bytes(&path)));
-        ensure!(
-            meanings.iter().any(|path| path.is_file() || is_generated(path)),
-            "'{}' is not a file",
-            meanings[1].display()
-        );
-        files.extend(meanings.into_iter().filter(|path| path.is_file()));
-    }
-    Ok(files)
-}
-
-/// Whether this is what a compile calls one of the files that we give it.
-pub fn is_generated(path: &Path) -> bool {
-    path == Path::new("<stdin>")
-        || path.to_str().is_some_and(|name| name.starts_with("/sycl-") && !name[1..].contains('/'))
 }

@@ -13,6 +13,7 @@ pub struct Line<'a> {
     /// As its line marker spells it.
     pub file: &'a [u8],
     pub is_toolchains: bool,
+    pub is_system: bool,
 }
 
 impl Line<'_> {
@@ -25,19 +26,22 @@ impl Line<'_> {
     }
 }
 
-/// The first thing that `look` finds in a line that is neither a marker nor empty.
+/// The first thing that `look` finds in a line. It sees a line marker as an empty line, and no other.
 pub fn find<T>(
     output: &Path,
     toolchain: &Path,
     mut look: impl FnMut(Line) -> Option<T>,
 ) -> Result<Option<T>> {
-    let (mut file, mut found) = (Vec::new(), None);
+    let (mut file, mut is_system, mut found) = (Vec::new(), false, None);
     BufReader::new(File::open(output)?).for_byte_line(|text| {
         if let Some(marker) = text.strip_prefix(b"# ") {
             file = marker.split_str("\"").nth(1).unwrap_or_default().to_vec();
-        } else if !text.trim_ascii().is_empty() {
+            is_system = marker.rsplit_str("\"").next().is_some_and(|flags| flags.contains(&b'3'));
+        }
+        if !text.trim_ascii().is_empty() {
+            let text = if text.starts_with(b"# ") { b"" } else { text };
             let is_toolchains = file.starts_with(toolchain.as_os_str().as_encoded_bytes());
-            found = look(Line { text, file: &file, is_toolchains });
+            found = look(Line { text, file: &file, is_toolchains, is_system });
         }
         Ok(found.is_none())
     })?;

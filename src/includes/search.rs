@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::directives::{self, Directive, HeaderName};
@@ -27,11 +28,28 @@ impl Search {
             }
         }
         folders.sort_by_key(|(origin, _)| *origin);
+        // Clang ignores a `-I` for a folder that it also knows as a system's.
+        let identity = |folder: &Path| fs::metadata(folder).ok().map(|found| (found.dev(), found.ino()));
+        if folders.iter().any(|(origin, _)| *origin == Origin::User) {
+            let system = folders.iter().filter(|(origin, _)| *origin >= Origin::System);
+            let system: HashSet<_> = system.filter_map(|(_, folder)| identity(folder)).collect();
+            folders.retain(|(origin, folder)| {
+                *origin != Origin::User || identity(folder).is_none_or(|own| !system.contains(&own))
+            });
+        }
         Self { folders, forced, source: frontend.source_path().into() }
     }
 
     pub fn folders(&self) -> impl Iterator<Item = &Path> {
         self.folders.iter().map(|(_, folder)| &**folder)
+    }
+
+    pub fn searches(&self, folder: &Path) -> bool {
+        self.folders().any(|own| own.as_os_str() == folder.as_os_str())
+    }
+
+    pub fn system_folders(&self) -> impl Iterator<Item = &Path> {
+        self.folders.iter().filter(|(origin, _)| *origin >= Origin::System).map(|(_, folder)| &**folder)
     }
 
     /// The file, spelt as clang spells it. One beside its includer counts as [`Origin::Quoted`].
@@ -86,11 +104,4 @@ impl Search {
 
 pub fn folder_of(file: &Path) -> &Path {
     file.parent().filter(|folder| *folder != OsStr::new("")).unwrap_or(Path::new("."))
-}
-
-/// Whether a directive includes all of SYCL.
-pub fn includes_sycl(directive: &Directive) -> bool {
-    directive
-        .header()
-        .is_some_and(|name| ["sycl/sycl.hpp", "CL/sycl.hpp"].map(Path::new).contains(&&*name.path))
 }

@@ -45,6 +45,9 @@ api! {
     LLVMWriteBitcodeToMemoryBuffer(Ref) -> Ref;
     LLVMPrintModuleToString(Ref) -> *mut c_char;
     LLVMVerifyModule(Ref, c_int, *mut *mut c_char) -> c_int;
+    LLVMStripModuleDebugInfo(Ref) -> c_int;
+    LLVMIsGlobalConstant(Ref) -> c_int;
+    LLVMIsFunctionVarArg(Ref) -> c_int;
     LLVMCloneModule(Ref) -> Ref;
     LLVMDisposeModule(Ref);
     LLVMLinkModules2(Ref, Ref) -> c_int;

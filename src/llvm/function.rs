@@ -22,6 +22,10 @@ impl<'c> Value<'c> {
             && KERNEL_CONVENTIONS.contains(&llvm!(LLVMGetFunctionCallConv(self.raw)))
     }
 
+    pub fn is_variadic(self) -> bool {
+        llvm!(LLVMIsFunctionVarArg(llvm!(LLVMGlobalGetValueType(self.function())))) != 0
+    }
+
     pub fn use_spir_convention(self) {
         llvm!(LLVMSetFunctionCallConv(self.function(), SPIR_FUNCTION));
     }

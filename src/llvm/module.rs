@@ -164,6 +164,10 @@ impl<'c> Module<'c> {
         assert!(error.is_null(), "{pipeline}: {}", ffi::terminated(llvm!(LLVMGetErrorMessage(error))));
     }
 
+    pub fn strip_debug_information(&self) {
+        llvm!(LLVMStripModuleDebugInfo(self.raw));
+    }
+
     pub fn verify(&self) -> Result<()> {
         const RETURN_STATUS: i32 = 2;
         let mut problems = null_mut();

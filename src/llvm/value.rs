@@ -273,6 +273,10 @@ impl<'c> Value<'c> {
         llvm!(LLVMGetUnnamedAddress(self.global())) == GLOBAL_UNNAMED_ADDRESS
     }
 
+    pub fn is_constant(self) -> bool {
+        self.is_variable() && llvm!(LLVMIsGlobalConstant(self.raw)) != 0
+    }
+
     pub fn initializer(self) -> Option<Self> {
         self.is_variable().then(|| Self::nullable(llvm!(LLVMGetInitializer(self.raw))))?
     }

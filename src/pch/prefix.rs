@@ -1,220 +1,376 @@
-//! Finds the directives to precompile for a source.
+//! Finds where a source first includes SYCL, and what comes before that.
 //!
-//! A compile that is given the precompiled prefix still reads the whole source. That changes nothing
-//! if reading the prefix twice is the same as reading it once, which is checked when it is made.
+//! A precompiled header is read before the source, so it moves SYCL ahead of all that. The standard
+//! headers allow any order. For everything else this notes what must hold for the move to change
+//! nothing. Conditions are not evaluated: what depends on one is checked after the compile.
 
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use anyhow::{Result, anyhow, bail, ensure};
 use bstr::{BString, ByteSlice};
 
+use super::overloads::for_each_call;
 use crate::frontend::Origin;
-use crate::includes::directives::{self, Directive};
-use crate::includes::{Search, includes_sycl};
+use crate::includes::Search;
+use crate::includes::directives::{self, Directive, HeaderName};
+use crate::words;
 
-/// Deeper than this, headers are taken to include each other.
-const DEEPEST: usize = 16;
+/// Clang's own limit.
+const DEEPEST: usize = 200;
+
+/// C's, POSIX's and the compiler's own. The C++ library's are known by their lack of an extension.
+const STANDARD_HEADERS: &str = "\
+    assert.h ctype.h errno.h fenv.h float.h inttypes.h limits.h locale.h math.h setjmp.h signal.h stdarg.h \
+    stdbool.h stddef.h stdint.h stdio.h stdlib.h string.h time.h wchar.h wctype.h alloca.h cxxabi.h dirent.h \
+    dlfcn.h execinfo.h fcntl.h getopt.h glob.h libgen.h malloc.h memory.h omp.h poll.h pthread.h sched.h \
+    semaphore.h strings.h unistd.h sys/* bits/stdc++.h immintrin.h x86intrin.h xmmintrin.h emmintrin.h";
 
 #[derive(Clone, Debug, Default)]
 pub struct Prefix {
-    /// What comes before the directive that includes SYCL.
-    pub before: Vec<u8>,
-    pub include: Vec<u8>,
-    /// How many conditions are still open after it.
-    pub open_conditions: usize,
-    /// The files whose first directives these are. The compile must read them, and the prefix must not.
-    pub files: Vec<PathBuf>,
-    /// Macros that are defined by then, but not in the prefix. The prefix must not mention them.
-    pub unseen_macros: Vec<BString>,
+    /// The header that brings in SYCL, such as `sycl/sycl.hpp`.
+    pub anchor: PathBuf,
+    /// The system headers straight after it, up to the last that is another library's.
+    pub followers: Vec<PathBuf>,
+    /// What is defined or undefined before it.
+    pub macros: Vec<Macro>,
+    /// The words in the conditions before it.
+    pub tested: HashSet<BString>,
+    /// Includes on the way to it that depend on a condition: the includer and the header.
+    pub assumed_taken: Vec<(PathBuf, PathBuf)>,
+    /// Headers under a condition that would have ruled a precompiled header out.
+    pub assumed_absent: Vec<PathBuf>,
+    /// Declarations other than the standard library's come before it.
+    pub moves_code: bool,
+    /// The functions that those declare or call without a qualifier, which SYCL's headers might overload.
+    pub called: HashSet<BString>,
 }
 
-fn line(directive: &Directive) -> Vec<u8> {
-    [b"#", &directive.name[..], b" ", &directive.rest, b"\n"].concat()
+#[derive(Clone, Debug)]
+pub struct Macro {
+    pub name: BString,
+    /// The directives that do the same at the start of a precompiled header, if any would.
+    pub definition: Option<Vec<u8>>,
+    pub follows_a_header: bool,
+    branches: Vec<usize>,
 }
 
-/// `CL/sycl.hpp` warns and then includes `sycl/sycl.hpp`. Only the compile itself can give that warning.
-fn forwarded_by(header: &Path) -> Option<Directive> {
-    let directives = directives::leading(&fs::read(header).ok()?);
-    let first = directives
-        .into_iter()
-        .find(|found| found.is_include() || found.name == "define" || found.name == "undef");
-    first.filter(|first| first.rest == "<sycl/sycl.hpp>")
+struct Walk<'a> {
+    search: &'a Search,
+    is_eager: bool,
+    prefix: Prefix,
+    seen: HashSet<PathBuf>,
+    /// The conditional branches that we are in, outermost first. Each has a number of its own.
+    branches: Vec<usize>,
+    branch_count: usize,
+    /// For each of `assumed_absent`, its branches and what is wrong with it.
+    obstacles: Vec<(Vec<usize>, anyhow::Error)>,
+    has_included: bool,
 }
 
 impl Prefix {
-    /// The host compile begins with the integration header, whose macros steer the SYCL headers.
-    pub fn after_integration_header(header: &[u8]) -> Option<Self> {
-        let leading = directives::leading(header);
-        let matters = |directive: &Directive| directive.is_include() || directive.name == "define";
-        let has_more =
-            directives::all(header).filter(matters).count() > leading.iter().filter(|d| matters(d)).count();
-        (!has_more).then(|| Self { before: leading.iter().flat_map(line).collect(), ..Self::default() })
-    }
-
-    /// The directives that lead to SYCL, through every header that has only directives before it.
-    pub fn exact(mut self, search: &Search) -> Option<Self> {
-        let seen = &mut HashSet::new();
-        for (name, origin, header) in search.forced_headers() {
-            if origin != Origin::Standard
-                && let Some(prefix) = self.clone().descend(search, &header, origin, seen)
-            {
-                return Some(prefix);
-            } else if origin == Origin::Quoted || name.is_absolute() {
-                self.include_whole(&header)?;
-            } else {
-                // By its path it would be no system header, and `#include_next` would start anew.
-                self.before.extend([b"#include <", name.as_os_str().as_encoded_bytes(), b">\n"].concat());
-            }
+    /// Fails with the reason why SYCL cannot be moved to the start. `is_eager` allows code before it.
+    pub fn find(search: &Search, is_eager: bool) -> Result<Self> {
+        let mut walk = Walk {
+            search,
+            is_eager,
+            prefix: Self::default(),
+            seen: HashSet::new(),
+            branches: Vec::new(),
+            branch_count: 0,
+            obstacles: Vec::new(),
+            has_included: false,
+        };
+        let forced = search.forced.iter().map(|path| HeaderName { path: path.clone(), is_quoted: true });
+        let mut is_reached = false;
+        for name in forced {
+            is_reached = is_reached || walk.include(&name, Path::new(""), false, 0)?.is_some();
         }
-        self.descend(search, &search.source, Origin::User, seen)
-    }
+        ensure!(is_reached || walk.file(&search.source, false, 0)?, "it does not include sycl.hpp");
 
-    /// SYCL alone, as if it came first.
-    pub fn eager(mut self, search: &Search) -> Option<Self> {
-        let reaches_sycl = search.any_directive(|directive| {
-            if directive.name == "define" || directive.name == "undef" {
-                self.unseen_macros.push(directive.subject().into());
-            }
-            includes_sycl(directive)
-        });
-        reaches_sycl.then(|| Self { include: b"#include <sycl/sycl.hpp>\n".into(), ..self })
-    }
-
-    pub fn text(&self) -> Vec<u8> {
-        self.text_with(b"")
-    }
-
-    /// With `mark` just before the directive that includes SYCL.
-    pub fn text_with(&self, mark: &[u8]) -> Vec<u8> {
-        [&self.before[..], mark, &self.include, &b"#endif\n".repeat(self.open_conditions)].concat()
-    }
-
-    /// The prefix lies elsewhere, so the path must be absolute.
-    fn include_whole(&mut self, file: &Path) -> Option<()> {
-        let name = file.as_os_str().as_encoded_bytes();
-        (file.is_absolute() && name.find_byteset("\"\\\r\n").is_none())
-            .then(|| self.before.extend([b"#include \"", name, b"\"\n"].concat()))
-    }
-
-    fn descend(
-        mut self,
-        search: &Search,
-        file: &Path,
-        origin: Origin,
-        seen: &mut HashSet<PathBuf>,
-    ) -> Option<Self> {
-        // A header that did not lead to SYCL the first time will not the next.
-        if self.files.len() == DEEPEST || !file.is_file() || !seen.insert(fs::canonicalize(file).ok()?) {
-            return None;
+        // Whatever shares the anchor's branches is certain to happen if the anchor is.
+        let Walk { mut prefix, branches, obstacles, .. } = walk;
+        if let Some((_, reason)) = obstacles.into_iter().find(|(own, _)| branches.starts_with(own)) {
+            return Err(reason);
         }
-        self.files.push(file.to_owned());
-        let mut directives = directives::leading(&fs::read(file).ok()?);
-        directives.retain(|directive| directive.name != "pragma" || directive.rest != "once");
-        // With its guard in the prefix, the rest of the header would be skipped.
-        if let [test, define, next, ..] = &directives[..]
-            && (test.name == "ifndef" || test.rest.starts_with(b"!defined"))
-            && (define.name == "define" && directives::words(&test.rest).last() == Some(define.subject()))
-            && directives::words(&test.rest).count() == 1 + usize::from(test.name == "if")
-            && !(next.name == "endif" || next.name.starts_with(b"el"))
+        for uncertain in prefix.macros.iter_mut().filter(|known| !branches.starts_with(&known.branches)) {
+            uncertain.definition = None;
+        }
+        Ok(prefix)
+    }
+}
+
+fn is_standard(name: &Path, origin: Origin) -> bool {
+    let name = name.to_string_lossy();
+    origin == Origin::Standard && (!name.contains(['.', '/']) || words::listed(STANDARD_HEADERS, &name))
+}
+
+/// What to precompile for a header that brings in SYCL.
+fn anchor_for(name: &Path) -> Option<&Path> {
+    // The deprecated header warns and then includes the usual one. Only the compile can give that warning.
+    let name = if name == Path::new("CL/sycl.hpp") { Path::new("sycl/sycl.hpp") } else { name };
+    words::listed("sycl/sycl.hpp sycl/detail/core.hpp oneapi/dpl/* oneapi/mkl*", name.to_str()?)
+        .then_some(name)
+}
+
+/// The macro that `#ifndef X` or `#if !defined(X)` tests, if the next directive defines it.
+fn defined_if_absent<'a>(test: &Directive, next: &'a Directive) -> Option<&'a [u8]> {
+    let tested = Vec::from_iter(directives::words(&test.rest));
+    let is_absence = match test.name.as_slice() {
+        b"ifndef" => tested == [next.subject()],
+        b"if" => test.rest.starts_with(b"!") && tested == [b"defined", next.subject()],
+        _ => false,
+    };
+    (is_absence && next.name == "define").then(|| next.subject())
+}
+
+impl Walk<'_> {
+    /// Gives whether it reaches SYCL. Fails if something in it stands in the way.
+    fn file(&mut self, path: &Path, is_system: bool, depth: usize) -> Result<bool> {
+        ensure!(
+            depth < DEEPEST && path.is_file(),
+            "'{}' is not a plain file, or is included too deeply",
+            path.display()
+        );
+        if !self.seen.insert(fs::canonicalize(path)?) {
+            return Ok(false);
+        }
+        let text = fs::read(path)?;
+        if is_system && !self.is_eager {
+            for_each_call(&text, |name| _ = self.prefix.called.insert(name.into()));
+        }
+        let mut outline = directives::outline(&text);
+        outline.retain(|item| !matches!(item, Some(found) if found.name == "pragma" && found.rest == "once"));
+        let mut rest = &outline[..];
+        // An include guard holds on the first visit, which this is.
+        if let [Some(test), Some(define), body @ .., Some(end)] = rest
+            && let Some(guard) =
+                defined_if_absent(test, define).filter(|_| end.name == "endif" && is_balanced(body))
         {
-            self.unseen_macros.push(define.subject().into());
-            directives.drain(..2);
+            self.prefix.tested.insert(guard.into());
+            self.note_macro(guard, None);
+            rest = body;
         }
 
-        let (outer_conditions, mut is_system) = (self.open_conditions, origin >= Origin::System);
-        for directive in &directives {
-            match directive.name.as_slice() {
-                b"include" if includes_sycl(directive) => {
-                    let (origin, header) = search.resolve(&directive.header()?, file)?;
-                    let include = line(&forwarded_by(&header).unwrap_or_else(|| directive.clone()));
-                    return (origin >= Origin::User).then_some(Self { include, ..self });
-                }
-                b"include" => {
-                    let Some((found, header)) = search.resolve(&directive.header()?, file) else {
-                        self.before.extend(line(directive));
-                        continue;
-                    };
-                    if found != Origin::Standard {
-                        let origin = if is_system { Origin::System } else { found };
-                        if let Some(prefix) = self.clone().descend(search, &header, origin, seen) {
-                            return Some(prefix);
-                        }
-                    }
-                    if is_system && found < Origin::System {
-                        // It would be a system header here, and not in the prefix.
-                        return None;
-                    } else if found == Origin::Quoted {
-                        self.include_whole(&header)?;
-                        continue;
-                    }
-                }
-                b"pragma" if directive.rest.ends_with(b" system_header") => {
-                    is_system = true;
-                    continue;
-                }
-                // A quoted name would be looked for beside the prefix.
-                _ if directive.is_condition() && directive.rest.contains(&b'"') => return None,
-                b"if" | b"ifdef" | b"ifndef" => self.open_conditions += 1,
-                b"else" | b"elif" | b"endif" if self.open_conditions == outer_conditions => return None,
-                b"endif" => self.open_conditions -= 1,
-                b"else" | b"elif" | b"define" | b"undef" | b"error" => {}
-                _ => return None,
+        let outer = self.branches.len();
+        while let [item, after @ ..] = rest {
+            rest = after;
+            let Some(directive) = item else {
+                ensure!(is_system || self.is_eager, "'{}' has code before sycl.hpp", path.display());
+                self.prefix.moves_code = true;
+                continue;
+            };
+            if let [Some(define), Some(end), after @ ..] = rest
+                && let Some(name) = defined_if_absent(directive, define).filter(|_| end.name == "endif")
+            {
+                self.note_macro(name, Some([directive, define, end].map(Directive::line).concat()));
+                rest = after;
+                continue;
             }
-            self.before.extend(line(directive));
+            let Some(name) = directive.header().filter(|_| directive.name == "include") else {
+                self.directive(directive, path, outer)?;
+                continue;
+            };
+            let is_conditional = self.branches.len() > outer;
+            let Some(header) = self.include(&name, path, is_system, depth)? else { continue };
+            if is_conditional {
+                // The compile tells only whether this file includes that one at all.
+                let namesakes = outline
+                    .iter()
+                    .flatten()
+                    .filter(|other| other.header().is_some_and(|other| other.path == name.path));
+                ensure!(
+                    namesakes.count() == 1,
+                    "'{}' includes '{}' more than once",
+                    path.display(),
+                    name.path.display()
+                );
+                self.prefix.assumed_taken.push((path.to_owned(), header));
+            }
+            if anchor_for(&name.path).is_some() && !self.prefix.moves_code {
+                self.prefix.followers = self.followers(rest, path);
+            }
+            return Ok(true);
         }
-        None
+        Ok(false)
     }
+
+    /// Any but a plain include. `outer` is how many branches the file's includers are in.
+    fn directive(&mut self, directive: &Directive, file: &Path, outer: usize) -> Result<()> {
+        if directive.is_condition() {
+            self.prefix.tested.extend(directives::words(&directive.rest).map(BString::from));
+        }
+        let kind = directive.name.to_str_lossy();
+        if words::listed("el* endif", &kind) {
+            ensure!(self.branches.len() > outer, "'{}' has an unmatched #{kind}", file.display());
+            self.branches.pop();
+        }
+        match &*kind {
+            "define" => self.note_macro(directive.subject(), Some(directive.line())),
+            "undef" => self.note_macro(directive.subject(), None),
+            "endif" | "error" | "warning" | "" => {}
+            _ if words::listed("if* el*", &kind) => {
+                self.branch_count += 1;
+                self.branches.push(self.branch_count);
+            }
+            // These change only which warnings the user's own text gets.
+            "pragma"
+                if matches!(
+                    directives::words(&directive.rest).nth(1),
+                    Some(b"diagnostic" | b"system_header")
+                ) => {}
+            _ => bail!("'{}' has '#{kind} {}' before sycl.hpp", file.display(), directive.rest),
+        }
+        Ok(())
+    }
+
+    /// Gives the header if it reaches SYCL.
+    fn include(
+        &mut self,
+        name: &HeaderName,
+        includer: &Path,
+        is_system: bool,
+        depth: usize,
+    ) -> Result<Option<PathBuf>> {
+        // If the include is not skipped, the compile reports it.
+        let Some((origin, header)) = self.search.resolve(name, includer) else { return Ok(None) };
+        if let Some(anchor) = anchor_for(&name.path) {
+            ensure!(origin >= Origin::System, "'{}' is not a system header", header.display());
+            // These libraries configure the standard library's parallel algorithms.
+            ensure!(
+                !(anchor.starts_with("oneapi/dpl") && self.has_included),
+                "other headers come before oneDPL's"
+            );
+            self.prefix.anchor = anchor.to_owned();
+            return Ok(Some(header));
+        }
+        if is_standard(&name.path, origin) {
+            self.has_included = true;
+            return Ok(None);
+        }
+        let is_system = origin >= Origin::System || is_system && origin == Origin::Quoted;
+        self.has_included |= is_system;
+        let (branches, macros, moves_code) =
+            (self.branches.clone(), self.prefix.macros.len(), self.prefix.moves_code);
+        match self.file(&header, is_system, depth + 1) {
+            Ok(is_reached) => {
+                ensure!(
+                    is_reached || self.branches == branches,
+                    "'{}' leaves a condition open",
+                    header.display()
+                );
+                Ok(is_reached.then_some(header))
+            }
+            Err(reason) if branches.is_empty() => Err(reason),
+            Err(reason) => {
+                self.prefix.macros.truncate(macros);
+                (self.branches, self.prefix.moves_code) = (branches.clone(), moves_code);
+                self.prefix.assumed_absent.push(header);
+                self.obstacles.push((branches, anyhow!(reason)));
+                Ok(None)
+            }
+        }
+    }
+
+    fn note_macro(&mut self, name: &[u8], definition: Option<Vec<u8>>) {
+        let (follows_a_header, branches) = (self.has_included, self.branches.clone());
+        self.prefix.macros.push(Macro { name: name.into(), definition, follows_a_header, branches });
+    }
+
+    fn followers(&self, rest: &[Option<Directive>], file: &Path) -> Vec<PathBuf> {
+        let system_header = |item: &Option<Directive>| {
+            let name = item
+                .as_ref()
+                .filter(|found| found.name == "include")?
+                .header()
+                .filter(|name| !name.is_quoted)?;
+            let (origin, _) =
+                self.search.resolve(&name, file).filter(|(origin, _)| *origin >= Origin::System)?;
+            let is_library = !is_standard(&name.path, origin) && !name.path.starts_with("sycl");
+            Some((name.path, is_library))
+        };
+        let mut followers = Vec::from_iter(rest.iter().map_while(system_header));
+        followers
+            .truncate(followers.iter().rposition(|(_, is_library)| *is_library).map_or(0, |last| last + 1));
+        followers.into_iter().map(|(name, _)| name).collect()
+    }
+}
+
+/// Whether every condition in it both starts and ends in it.
+fn is_balanced(outline: &[Option<Directive>]) -> bool {
+    let depth =
+        outline.iter().flatten().try_fold(0_usize, |depth, directive| match directive.name.as_slice() {
+            b"endif" => depth.checked_sub(1),
+            [b'e', b'l', ..] => (depth > 0).then_some(depth),
+            [b'i', b'f', ..] => Some(depth + 1),
+            _ => Some(depth),
+        });
+    depth == Some(0)
 }
 
 #[cfg(test)]
 mod tests {
+    use super::overloads::for_each_call;
     use super::*;
     use crate::frontend::Frontend;
 
-    /// The prefix of `main.cpp` on one line, with `@` for the folder.
-    fn exact(main: &str, header: &str) -> Option<String> {
+    /// The prefix of `main.cpp`, in which `|` ends a line and `A` includes the user's `header`.
+    fn find(main: &str, header: &str) -> Result<Prefix> {
         let folder = tempfile::tempdir().unwrap();
         let path = |name: &str| folder.path().join(name);
         fs::create_dir_all(path("standard/sycl")).unwrap();
-        for (name, text) in
-            [("main.cpp", main), ("a.h", header), ("standard/sycl/sycl.hpp", ""), ("standard/map", "")]
-        {
-            fs::write(path(name), text.replace('|', "\n").replace("SYCL", "#include <sycl/sycl.hpp>"))
-                .unwrap();
+        for (name, text) in [
+            ("main.cpp", main),
+            ("a.h", header),
+            ("standard/sycl/sycl.hpp", ""),
+            ("standard/map", ""),
+            ("standard/lib.h", "int i;"),
+        ] {
+            let lines = text.split('|').map(|line| match line {
+                "SYCL" => "#include <sycl/sycl.hpp>\n".to_owned(),
+                "A" => "#include \"a.h\"\n".to_owned(),
+                line => format!("{line}\n"),
+            });
+            fs::write(path(name), lines.collect::<String>()).unwrap();
         }
         let args = ["-cc1".into(), "-internal-isystem".into(), path("standard"), path("main.cpp")];
-        let prefix = Prefix::default().exact(&Search::of(&Frontend::from_words(&args)?))?;
-        let text = prefix
-            .text()
-            .replace(folder.path().to_str().unwrap(), "@")
-            .replace("#include <sycl/sycl.hpp>", "SYCL");
-        Some(text.trim().replace(" \n", "\n").replace("\n", "|").to_str().unwrap().to_owned())
+        Prefix::find(&Search::of(&Frontend::from_words(&args).unwrap()), false)
     }
 
     #[test]
-    fn the_prefix_ends_where_sycl_comes_in() {
-        for (main, header, expected) in [
-            ("#include <map>|SYCL|#include <set>", "", Some("#include <map>|SYCL")),
-            (
-                "#define X 1|#include \"a.h\"",
-                "#ifndef A|#define A|SYCL|int i;|#endif",
-                Some("#define X 1|SYCL"),
-            ),
-            ("#include \"a.h\"|SYCL", "#pragma once|int i;", Some("#include \"@/a.h\"|SYCL")),
-            ("#ifndef N|#define N|#endif|SYCL", "", Some("#ifndef N|#define N|#endif|SYCL")),
-            (
-                "#include \"a.h\"",
-                "#pragma once|#ifdef GPU|SYCL|int i;|#endif",
-                Some("#ifdef GPU|SYCL|#endif"),
-            ),
-            ("int i;|SYCL", "", None),
-            ("#pragma pack(1)|SYCL", "", None),
-            ("#include NAME|SYCL", "", None),
-            ("#include \"a.h\"", "int i;|SYCL", None),
-            ("#include \"a.h\"", "#include \"a.h\"", None),
+    fn the_users_code_and_unknown_state_rule_a_header_out() {
+        for (main, header) in [
+            ("int i;|SYCL", ""),
+            ("#pragma pack(1)|SYCL", ""),
+            ("#pragma push_macro(\"X\")|SYCL", ""),
+            ("#include NAME|SYCL", ""),
+            ("A|SYCL", "#ifndef G|#define G|int i;|#endif"),
+            ("#ifdef GPU|A|SYCL|#endif", "int i;"),
+            ("#ifdef GPU|SYCL|#endif|SYCL", ""),
+            ("A", "A"),
         ] {
-            assert_eq!(exact(main, header).as_deref(), expected, "{main} with {header}");
+            assert!(find(main, header).is_err(), "{main} with {header}");
         }
+    }
+
+    #[test]
+    fn what_depends_on_a_condition_is_noted() {
+        let prefix =
+            find("#ifdef MPI|A|#define X 1|#endif|#ifdef GPU|#define Y 2|SYCL|#endif", "int i;").unwrap();
+        let definitions = Vec::from_iter(prefix.macros.iter().map(|known| known.definition.as_deref()));
+        assert_eq!(definitions, [None, Some(&b"#define Y 2\n"[..])]);
+        assert_eq!((prefix.assumed_absent.len(), prefix.assumed_taken.len()), (1, 1));
+    }
+
+    #[test]
+    fn followers_end_with_the_last_library() {
+        let prefix = find(
+            "#include <map>|A",
+            "#pragma once|SYCL|#include <map>|#include <lib.h>|#include <map>|int i;",
+        )
+        .unwrap();
+        assert_eq!(prefix.followers, ["map", "lib.h"].map(PathBuf::from));
+        assert!(find("#include <lib.h>|SYCL", "").unwrap().moves_code);
     }
 }

@@ -31,6 +31,7 @@ use crate::words;
 
 use index::{Index, Role};
 use protocol::{REPORT_FILE, Report, Request};
+pub use summary::fingerprints;
 
 /// A request, and the folder that its files are in.
 struct PostLink {

@@ -9,6 +9,8 @@ pub struct Release {
     version: &'static str,
     /// It gives the same device code with a precompiled header as without.
     pub precompiles_headers: bool,
+    /// The version of its precompiled headers' format, if we know how to hide declarations in that.
+    pub pch_format: Option<u64>,
     /// Its tools read the debug information that the libLLVM of its major version writes.
     pub reads_libllvm_debug_information: bool,
 }
@@ -16,12 +18,21 @@ pub struct Release {
 /// The releases that the tests have run on.
 const KNOWN: [Release; 1] = [
     // 2025.3.2
-    Release { version: "20260112", precompiles_headers: true, reads_libllvm_debug_information: true },
+    Release {
+        version: "20260112",
+        precompiles_headers: true,
+        pch_format: Some(34),
+        reads_libllvm_debug_information: true,
+    },
 ];
 
 /// Any other release takes the slower way wherever there is one.
-const UNKNOWN: Release =
-    Release { version: "", precompiles_headers: false, reads_libllvm_debug_information: false };
+const UNKNOWN: Release = Release {
+    version: "",
+    precompiles_headers: false,
+    pch_format: None,
+    reads_libllvm_debug_information: false,
+};
 
 impl Release {
     /// The release of the toolchain in `root`.

@@ -6,6 +6,16 @@
 template <class, unsigned> struct __sycl_offload_field;
 template <class, unsigned> struct __sycl_offload_base;
 template <class> struct __sycl_offload_count;
+// The search for device code finds a template's instances through its first declaration, which must
+// therefore be in text that is not hidden.
+namespace sycl {
+inline namespace _V1 {
+namespace detail {
+template <typename, int, typename> class RoundedRangeKernel;
+template <typename, int, typename> class RoundedRangeKernelWithKH;
+} // namespace detail
+} // namespace _V1
+} // namespace sycl
 #define __builtin_field_type(T, I) __sycl_offload_field<T, I>::value
 #define __builtin_base_type(T, I) __sycl_offload_base<T, I>::value
 #define __builtin_num_fields(T) __sycl_offload_count<T>::fields
