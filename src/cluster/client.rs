@@ -124,8 +124,8 @@ fn carry(distcc: &Path, request: &[u8], scratch: &Path) -> Result<Vec<u8>> {
     symlink(env::current_exe()?, scratch.join(WORKER))?;
     let path = env::var_os("PATH").unwrap_or_default();
     let path = env::join_paths([scratch.to_owned()].into_iter().chain(env::split_paths(&path)))?;
-    duct::cmd!(distcc, WORKER, "-c", "pass.ii", "-o", "pass.o")
-        .dir(scratch)
+    // It runs in the user's folder, since its settings, such as `DISTCC_LOG`, may be relative paths.
+    duct::cmd!(distcc, WORKER, "-c", scratch.join("pass.ii"), "-o", scratch.join("pass.o"))
         .env("PATH", path)
         .env("DISTCC_FALLBACK", "0")
         .env("DISTCC_SKIP_LOCAL_RETRY", "1")
