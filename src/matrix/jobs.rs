@@ -33,23 +33,25 @@ impl Jobs {
         let client = self.client.clone();
         command.before_spawn(move |command| {
             client.configure_make(command);
-            // Make before 4.4 closes the pipe for a compiler. Drivers read this variable first, and
-            // can open the pipe anew through us.
-            if let Some(reader) = reading_end(command) {
-                command.env(
-                    "CARGO_MAKEFLAGS",
-                    format!("--jobserver-auth=fifo:/proc/{}/fd/{reader}", process::id()),
-                );
+            if let Some((reader, writer)) = pipe_ends(command) {
+                // Through this path the pipe can be opened anew, as if it were a fifo.
+                let fifo = format!("--jobserver-auth=fifo:/proc/{}/fd/{reader}", process::id());
+                // Ninja takes only a fifo, and make before 4.4 only descriptors. Each uses the last
+                // option that it can read, and Ninja reads none whose value is a separate word.
+                command.env("MAKEFLAGS", format!("-j {fifo} --jobserver-auth {reader},{writer}"));
+                // Make before 4.4 closes the pipe for a compiler. Drivers read this variable first.
+                command.env("CARGO_MAKEFLAGS", fifo);
             }
             Ok(())
         })
     }
 }
 
-fn reading_end(configured: &Command) -> Option<u32> {
+fn pipe_ends(configured: &Command) -> Option<(u32, u32)> {
     let (_, flags) = configured.get_envs().find(|(name, _)| *name == "MAKEFLAGS")?;
     let (_, ends) = flags?.to_str()?.rsplit_once("--jobserver-auth=")?;
-    ends.split(',').next()?.parse().ok()
+    let (reader, writer) = ends.split_once(',')?;
+    Some((reader.parse().ok()?, writer.parse().ok()?))
 }
 
 impl Drop for Jobs {
