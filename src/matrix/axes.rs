@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -58,6 +59,17 @@ pub fn normalise(list: &str) -> String {
     list.split([',', ';', ' ']).filter(|name| !name.is_empty()).collect::<Vec<_>>().join(",")
 }
 
+/// The offset of a `//`, `/*` or `#` at which the JSON parser stops.
+fn first_comment(text: &str) -> Option<usize> {
+    let error = serde_json::from_str::<IgnoredAny>(text).err()?;
+    let line_start: usize = text.split_inclusive('\n').take(error.line().checked_sub(1)?).map(str::len).sum();
+    let offset = line_start + error.column().checked_sub(1)?;
+    ["//", "/*", "#"]
+        .iter()
+        .any(|mark| text.get(offset..).is_some_and(|rest| rest.starts_with(mark)))
+        .then_some(offset)
+}
+
 impl Axes {
     /// Paths in the file are relative to its folder.
     pub fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
@@ -66,6 +78,9 @@ impl Axes {
             let lines: Vec<&str> = text[..offset].split('\n').collect();
             format!("{}:{}:{}", path.display(), lines.len(), lines[lines.len() - 1].chars().count() + 1)
         };
+        if let Some(offset) = first_comment(&text) {
+            bail!("{}: JSON has no comments; remove this one", place(offset));
+        }
         // Serde would also take an array, as the fields in order.
         ensure!(text.trim_start().starts_with('{'), "{}: expected an object with \"targets\"", place(0));
         let file: File = serde_json::from_str(&text).map_err(|error| {
@@ -187,6 +202,10 @@ mod tests {
             ("{\"targets\": [\n\"spir64,nvidia\"]}", "ci/m.json:2:9: unknown SYCL target 'nvidia'"),
             ("{\"targets\": [\n  7]}", "ci/m.json:2:3: expected targets"),
             ("{\"flags\": \"-O2\"}", "ci/m.json:1:15: invalid type"),
+            ("// Nightly\r\n{}", "ci/m.json:1:1: JSON has no comments"),
+            ("{\"flags\": [\"-Ié//x\" /* old */]}", "ci/m.json:1:21: JSON has no comments"),
+            ("{\n  # none\n}", "ci/m.json:2:3: JSON has no comments"),
+            ("{}\n// end", "ci/m.json:2:1: JSON has no comments"),
             ("[]", "ci/m.json:1:1: expected an object"),
         ] {
             let error = parse(text).unwrap_err().to_string();
