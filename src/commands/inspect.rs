@@ -21,11 +21,14 @@ pub struct Inspect {
     /// Fail if a target lacks a kernel, or a kernel has the mixed-build fault
     #[arg(long)]
     check: bool,
+    /// Do not run ptxas to find the spills of NVIDIA's kernels, which can be slow
+    #[arg(long)]
+    no_spills: bool,
 }
 
 impl Inspect {
     pub fn run(self) -> Result<()> {
-        let report = Report::of(&self.file)?;
+        let report = Report::of(&self.file, !self.no_spills)?;
         if let Some(folder) = &self.extract {
             extract(&report, folder).with_context(|| format!("cannot write into '{}'", folder.display()))?;
         }

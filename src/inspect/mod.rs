@@ -3,9 +3,10 @@
 mod fault;
 mod properties;
 mod read;
+mod resources;
 mod text;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -17,6 +18,7 @@ use crate::formats::properties::set;
 
 use fault::Fault;
 use properties::Constant;
+use resources::Resources;
 
 /// What stock states for a kernel that has group-local memory, and on SPIR no scratch memory.
 const NO_POSITION: u32 = u32::MAX;
@@ -27,6 +29,8 @@ pub struct Report {
     pub images: Vec<Image>,
     pub kernels: Vec<Kernel>,
     pub faults: Vec<Fault>,
+    /// Why some images' resources are not shown.
+    pub notes: BTreeSet<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -43,6 +47,7 @@ pub struct Image {
     pub requirements: BTreeMap<String, Vec<String>>,
     pub specialization_constants: Vec<Constant>,
     pub scratch_arguments: BTreeMap<String, u32>,
+    pub resources: Vec<Resources>,
     #[serde(skip)]
     pub code: Vec<u8>,
 }
@@ -58,10 +63,19 @@ pub struct Kernel {
 }
 
 impl Report {
-    pub fn of(path: &Path) -> Result<Self> {
+    pub fn of(path: &Path, finds_spills: bool) -> Result<Self> {
         let aspects = properties::aspect_names();
         let images = read::read(path)?.into_iter().map(|found| Image::new(found, &aspects));
-        let images: Vec<Image> = images.collect::<Result<_>>()?;
+        let (mut images, mut notes): (Vec<Image>, _) = (images.collect::<Result<_>>()?, BTreeSet::new());
+        for image in &mut images {
+            match resources::of(image, finds_spills) {
+                Ok(resources) => image.resources = resources,
+                Err(error) => {
+                    _ = notes
+                        .insert(format!("Registers are not shown for {}: {error:#}", image.targets.join(",")))
+                }
+            }
+        }
         let mut targets: Vec<String> = Vec::new();
         let mut places: BTreeMap<(String, &str), Vec<usize>> = BTreeMap::new();
         for (position, image) in images.iter().enumerate() {
@@ -84,7 +98,7 @@ impl Report {
         };
         let kernels: Vec<Kernel> = places.into_iter().map(kernel).collect();
         let faults = kernels.iter().filter_map(|kernel| Fault::of(kernel, &images)).collect();
-        Ok(Self { targets, images, kernels, faults })
+        Ok(Self { targets, images, kernels, faults, notes })
     }
 
     /// Whether every kernel is there for every target, and none is known to be wrong.
@@ -117,6 +131,7 @@ impl Image {
             scratch_arguments: scratch
                 .filter_map(|(kernel, at)| Some((kernel.clone(), at.as_numbers().pop()?)))
                 .collect(),
+            resources: Vec::new(),
             code,
         })
     }

@@ -28,6 +28,10 @@ impl fmt::Display for Report {
             self.kernels.iter().map(|kernel| self.row(kernel, |at, _| format!("image {at}"))),
         )?;
 
+        let header = ["Resources of", "Target", "Registers", "Spills", "Scratch per item", "Local per group"];
+        section(f, &header, self.kernels.iter().flat_map(|kernel| self.resource_rows(kernel)))?;
+        self.notes.iter().try_for_each(|note| writeln!(f, "\n{note}"))?;
+
         let position = |kernel: &Kernel, image: &Image| {
             image.scratch_arguments.get(&kernel.symbol).copied().filter(|&at| at != NO_POSITION)
         };
@@ -56,6 +60,21 @@ impl Report {
             if own.is_empty() { "MISSING".into() } else { own.join(", ") }
         };
         [kernel.name.clone()].into_iter().chain(self.targets.iter().map(entry)).collect()
+    }
+
+    fn resource_rows(&self, kernel: &Kernel) -> impl Iterator<Item = Vec<String>> {
+        let all = kernel.images.iter().flat_map(|&at| &self.images[at].resources);
+        all.filter(|own| own.kernel == kernel.symbol).map(|own| {
+            let scalar = own.scalar_registers.map(|count| format!(" vector, {count} scalar"));
+            vec![
+                kernel.name.clone(),
+                own.target.clone(),
+                format!("{}{}", own.registers, scalar.unwrap_or_default()),
+                own.spills.map_or("unknown".into(), |spills| spills.to_string()),
+                format!("{} B", own.scratch_bytes),
+                format!("{} B", own.local_bytes),
+            ]
+        })
     }
 
     fn write_faults(&self, f: &mut fmt::Formatter) -> fmt::Result {
