@@ -46,7 +46,8 @@ impl Entry {
             Some(file) => crate::words::joined("@", self.directory.join(file)),
             None => word.into(),
         });
-        let invocation = name.invocation(response_file::expand(arguments)?)?;
+        let mut invocation = name.invocation(response_file::expand(arguments)?)?;
+        toolchain.add_libraries(&mut invocation)?;
 
         let mut command = vec![toolchain.tool(name.stock_program()).into_os_string()];
         if invocation.is_sycl() {

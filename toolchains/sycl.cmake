@@ -39,9 +39,28 @@ if(SYCL_COMPILER_NAME)
   list(PREPEND CMAKE_PROGRAM_PATH "${SYCL_OFFLOAD_HOME}/compat/bin")
 endif()
 
+# Only the toolchain's own archiver is sure to read the bitcode of link-time optimisation.
+foreach(_sycl_folder IN ITEMS bin bin/compiler)
+  set(_sycl_tools "${SYCL_OFFLOAD_HOME}/dpcpp/${_sycl_folder}")
+  if(EXISTS "${_sycl_tools}/llvm-ar")
+    set(CMAKE_C_COMPILER_AR "${_sycl_tools}/llvm-ar")
+    set(CMAKE_CXX_COMPILER_AR "${_sycl_tools}/llvm-ar")
+    set(CMAKE_C_COMPILER_RANLIB "${_sycl_tools}/llvm-ranlib")
+    set(CMAKE_CXX_COMPILER_RANLIB "${_sycl_tools}/llvm-ranlib")
+  endif()
+endforeach()
+
+# CMake searches these after the user's own prefixes, and the second after the system's too.
+foreach(_sycl_folder IN ITEMS onedpl onemkl onemkl/tbb onednn)
+  file(REAL_PATH "${SYCL_OFFLOAD_HOME}/${_sycl_folder}" _sycl_prefix)
+  list(APPEND CMAKE_SYSTEM_PREFIX_PATH "${_sycl_prefix}")
+endforeach()
+list(APPEND CMAKE_SYSTEM_APPBUNDLE_PATH "${SYCL_OFFLOAD_HOME}/cmake/absent")
+
 set(IntelSYCL_DIR "${SYCL_OFFLOAD_HOME}/lib/cmake/IntelSYCL" CACHE PATH "Intel's SYCL package")
 set(IntelDPCPP_DIR "${SYCL_OFFLOAD_HOME}/lib/cmake/IntelDPCPP" CACHE PATH "Intel's older SYCL package")
 set(SYCLOffload_DIR "${SYCL_OFFLOAD_HOME}/cmake" CACHE PATH "The package with SYCLOffload::SYCL")
 
+include("${SYCL_OFFLOAD_HOME}/cmake/Bundle.cmake")
 include("${SYCL_OFFLOAD_HOME}/cmake/PassTargets.cmake")
 cmake_policy(POP)

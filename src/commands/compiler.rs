@@ -32,10 +32,11 @@ pub fn main(name: Name, words: Vec<OsString>) -> Result<(), Exit> {
 }
 
 fn read_command(name: Name, words: Vec<OsString>, reporter: &mut Reporter) -> Result<Driver> {
-    let invocation = name.invocation(response_file::expand(words)?)?;
+    let mut invocation = name.invocation(response_file::expand(words)?)?;
     reporter.flags = invocation.warnings.clone();
     reporter.colour = invocation.colour().unwrap_or(reporter.colour);
     let toolchain = Toolchain::of(Home::locate()?)?;
+    toolchain.add_libraries(&mut invocation)?;
     let compiler = toolchain.tool(name.stock_program());
     Ok(Driver { invocation, toolchain, compiler, ourselves: env::current_exe()?, reporter: reporter.clone() })
 }
@@ -87,6 +88,9 @@ fn build(driver: &Driver) -> Result<()> {
         let outcome =
             compilation.finish(&build, executor).and_then(|()| executor.finish(|_| true)).and(linked);
         workspace.check()?;
+        if let Some(advice) = driver.toolchain.home.advice_on_libraries(&executor.report.failures) {
+            driver.reporter.note(&advice);
+        }
         if let Some(wanted) =
             build.settings.trace.as_ref().filter(|_| outcome.is_ok() && !invocation.is_dry_run())
         {

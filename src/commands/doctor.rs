@@ -7,13 +7,17 @@ use super::print;
 use crate::args::Invocation;
 use crate::diag::Exit;
 use crate::matrix::{self, Axes, Outcome, Project, Site, Sites, Status};
-use crate::toolchain::{Home, Toolchain, missing_toolkits};
+use crate::toolchain::{Home, Part, Toolchain, check_glibc, missing_toolkits};
 
 const USUAL_TARGETS: [&str; 5] =
     ["spir64", "spir64_x86_64", "nvidia_gpu_sm_80", "amd_gpu_gfx90a", "intel_gpu_pvc"];
 /// Programs that only some commands need, and those commands.
-const OPTIONAL_TOOLS: [(&str, &str); 3] =
-    [("cmake", "sycl.cmake and 'matrix'"), ("make", "'matrix'"), ("distcc", "SYCL_OFFLOAD_DISTCC")];
+const OPTIONAL_TOOLS: [(&str, &str); 4] = [
+    ("pip3", "oneDPL, oneMKL and oneDNN"),
+    ("cmake", "sycl.cmake and 'matrix'"),
+    ("make", "'matrix'"),
+    ("distcc", "SYCL_OFFLOAD_DISTCC"),
+];
 
 /// Check the tools and devices, and build a probe for each target
 #[derive(clap::Args)]
@@ -65,6 +69,11 @@ impl Doctor {
 
     fn examine(&self, toolchain: Toolchain, findings: &mut Findings) -> Result<()> {
         let ourselves = env::current_exe()?;
+        if let Err(error) = check_glibc(&Part::Dpcpp.pin())
+            && !toolchain.home.has_adopted_toolchain()
+        {
+            return findings.require("toolchain", Err(error));
+        }
         findings.require(
             "toolchain",
             toolchain.version().map(|version| format!("{version}\n{}", toolchain.root.display())),
@@ -95,6 +104,13 @@ impl Doctor {
             devices.iter().flatten().map(|device| format!("{}  {}\n", device.kind, device.name)).collect();
         let site = Site { toolchain, devices: devices.as_ref().cloned().unwrap_or_default() };
         findings.mention("devices", devices.map(|_| names))?;
+        let Site { toolchain, devices } = &site;
+        findings.mention("Intel GPU", toolchain.intel_gpus(devices))?;
+        findings.mention("NVIDIA GPU", toolchain.nvidia_gpus(devices))?;
+        findings.mention("AMD GPU", toolchain.amd_gpus(devices))?;
+        if let Some(drivers) = toolchain.system_opencl(devices) {
+            findings.mention("OpenCL drivers", Ok(drivers))?;
+        }
         if can_build { self.probe(site, &ourselves, findings) } else { Ok(()) }
     }
 

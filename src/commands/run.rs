@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::args::{Invocation, Name, response_file};
 use crate::diag::Exit;
-use crate::toolchain::{Home, Installer, Toolchain, missing_toolkits};
+use crate::toolchain::{Home, Installer, Library, Part, Toolchain, missing_toolkits};
 
 /// Build a SYCL source and run it, after setting up whatever is missing
 #[derive(clap::Args)]
@@ -31,7 +31,7 @@ impl Run {
         ensure!(invocation.links(), "these flags build no program to run");
 
         let ourselves = env::current_exe()?;
-        set_up(&invocation, &ourselves)?;
+        let library_flags = set_up(&invocation, &ourselves)?;
 
         let folder = tempfile::tempdir()?;
         let program = invocation.output().map_or(folder.path().join("program"), Path::to_owned);
@@ -39,6 +39,7 @@ impl Run {
             .arg0("sycl-clang++")
             .arg("-fsycl")
             .args(build)
+            .args(library_flags)
             .arg("-o")
             .arg(&program)
             .status()?;
@@ -57,16 +58,26 @@ impl Run {
     }
 }
 
-/// Writes nothing where nothing is missing, so that a home may be read-only.
-fn set_up(invocation: &Invocation, ourselves: &Path) -> Result<()> {
+/// Writes nothing where nothing is missing, so that a home may be read-only. Gives the flags that
+/// link the libraries whose headers the sources include.
+fn set_up(invocation: &Invocation, ourselves: &Path) -> Result<Vec<&'static str>> {
     let home = Home::locate()?;
-    let missing = missing_toolkits(&home, invocation);
     let has_base = Toolchain::of(home.clone()).and_then(|toolchain| toolchain.libllvm()).is_ok();
-    if has_base && missing.is_empty() && home.cmake_file().exists() {
-        return Ok(());
+    let install = |parts: Vec<Part>| {
+        let mut installer = Installer::open(home.clone(), ourselves)?;
+        installer.install_base()?;
+        installer.install_driver()?;
+        parts.into_iter().try_for_each(|part| installer.install(part))
+    };
+    if !has_base || !home.cmake_file().exists() {
+        install(Vec::new())?;
     }
-    let mut installer = Installer::open(home, ourselves)?;
-    installer.install_base()?;
-    installer.install_driver()?;
-    missing.into_iter().try_for_each(|part| installer.install(part))
+    let included = Toolchain::of(home.clone())?.libraries_included_by(invocation);
+    let libraries = included.iter().copied().chain(Library::asked_for_by(invocation));
+    let mut missing = missing_toolkits(&home, invocation);
+    missing.extend(libraries.map(|library| library.part).filter(|&part| home.part(part).is_none()));
+    if !missing.is_empty() {
+        install(missing)?;
+    }
+    Ok(included.iter().filter_map(|library| library.missing_flag(invocation)).collect())
 }

@@ -1,5 +1,5 @@
-use std::env;
 use std::path::PathBuf;
+use std::{env, fs};
 
 use anyhow::Result;
 
@@ -9,7 +9,7 @@ use crate::toolchain::{Home, Installer, Part};
 /// Install the pinned toolchain and the `sycl-clang++` command into $SYCL_OFFLOAD_HOME
 #[derive(clap::Args)]
 pub struct Setup {
-    /// Also install these vendors' tools
+    /// Also install these vendors' tools and libraries
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     with: Vec<Part>,
     /// Use a DPC++ that you already have
@@ -33,6 +33,13 @@ impl Setup {
         installer.install_driver()?;
         self.with.iter().try_for_each(|&part| installer.install(part))?;
 
+        if fs::canonicalize(home.store())?.to_string_lossy().contains([' ', '\t'])
+            && !home.has_adopted_toolchain()
+        {
+            to_stderr(
+                "sycl-offload: warning: Intel's CPU device cannot start from a path with a space; to run programs on it, set SYCL_OFFLOAD_HOME to another\n",
+            );
+        }
         let state = if installer.changed_anything() { "Ready" } else { "Nothing to do" };
         to_stderr(format!(
             "{state}. The compiler is {}\nCMake's toolchain file is {}\n",

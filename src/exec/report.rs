@@ -26,6 +26,8 @@ pub struct Report<'a> {
     /// Temporary paths, and what messages should call them.
     aliases: Vec<(PathBuf, String)>,
     unshown: BTreeMap<JobId, Finished>,
+    /// What the failed jobs that were shown had said.
+    pub failures: Vec<u8>,
 }
 
 impl<'a> Report<'a> {
@@ -34,7 +36,14 @@ impl<'a> Report<'a> {
         reporter: &'a Reporter,
         crash_folder: Option<PathBuf>,
     ) -> Self {
-        Self { workspace, reporter, crash_folder, aliases: Vec::new(), unshown: BTreeMap::new() }
+        Self {
+            workspace,
+            reporter,
+            crash_folder,
+            aliases: Vec::new(),
+            unshown: BTreeMap::new(),
+            failures: Vec::new(),
+        }
     }
 
     /// Has tools' messages name the user's file instead of our copy of it.
@@ -75,6 +84,7 @@ impl<'a> Report<'a> {
                 }
                 failed |= !output.status.success();
                 if !output.status.success() && explained.insert((last_step.step, &last_step.side)) {
+                    self.failures.extend(&output.stderr);
                     let _ = self.reporter.report(self.explain(last_step, output).as_slice());
                 }
             }

@@ -6,11 +6,12 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use clap::ValueEnum;
 
 use super::{Cell, folder_name};
 use crate::args::Invocation;
 use crate::diag::to_stderr;
-use crate::toolchain::{Device, Home, Installer, Part, Toolchain, missing_toolkits};
+use crate::toolchain::{Device, Home, Installer, Library, Part, Toolchain, missing_toolkits};
 
 pub struct Site {
     pub toolchain: Toolchain,
@@ -39,7 +40,8 @@ pub fn prepare(cells: &[Cell], folder: &Path, ourselves: &Path) -> Result<Sites>
         let mut words = vec![format!("-fsycl-targets={}", cell.targets)];
         words.extend(shlex::split(&cell.flags).unwrap_or_default());
         let invocation = Invocation::parse(words.into_iter().map(Into::into).collect())?;
-        for part in missing_toolkits(&home, &invocation) {
+        let libraries = Library::asked_for_by(&invocation).map(|library| library.part);
+        for part in missing_toolkits(&home, &invocation).into_iter().chain(libraries) {
             // Clang may find a toolkit by itself. If not, the cell fails and says how to get one.
             if let Err(error) = installer.install(part) {
                 if error.is::<crate::diag::Exit>() {
@@ -76,8 +78,7 @@ fn home_for(toolchain: &Path, users: &Home, folder: &Path, ourselves: &Path) -> 
     let mut installer = Installer::open(home.clone(), ourselves)?;
     installer.adopt(toolchain)?;
     installer.install_driver()?;
-    let vendors =
-        [Part::Cuda, Part::Cuda13, Part::Rocm].into_iter().filter(|&part| users.part(part).is_some());
-    vendors.into_iter().try_for_each(|part| installer.install(part))?;
+    let mut optional = Part::value_variants().iter().copied().filter(|&part| users.part(part).is_some());
+    optional.try_for_each(|part| installer.install(part))?;
     Ok(home)
 }

@@ -35,7 +35,7 @@ impl Toolchain {
 }
 
 /// A line such as `[cuda:gpu][cuda:0] Name` for each device, then their details in the same order.
-fn parse(listing: &str) -> Vec<Device> {
+pub(super) fn parse(listing: &str) -> Vec<Device> {
     let mut architectures = listing.lines().filter_map(|line| line.trim().strip_prefix("Architecture: "));
     let device = |line: &str| {
         let (tags, name) = line.strip_prefix('[')?.split_once("] ")?;

@@ -1,18 +1,20 @@
 //! Changes a [`Home`]. Each change is one rename, so a home is never half set up.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File, Permissions, TryLockError};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::symlink;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
-use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
+use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::package::{self, Source};
+use super::contents::{Contents, LICENCES};
+use super::fetch::{self, Channel};
 use super::pins::Pin;
-use super::{Home, Part, Toolchain, adapter, layout};
+use super::{Home, Part, Toolchain, adapter, layout, package};
 use crate::diag::{Diagnostic, to_stderr};
 use crate::exec::Workspace;
 use crate::files;
@@ -23,7 +25,7 @@ pub struct Installer {
     ourselves: PathBuf,
     mirror: Option<String>,
     changed: bool,
-    _lock: File,
+    _lock: Option<File>,
 }
 
 impl Installer {
@@ -35,14 +37,10 @@ impl Installer {
             "'{name}' cannot be in a program's run path; set SYCL_OFFLOAD_HOME to a path without ':' or '$'"
         );
         let lock = fs::create_dir_all(home.store())
-            .and_then(|()| File::open(home.store()))
+            .and_then(|()| lock(&home))
             .with_context(|| format!("cannot use '{name}' (SYCL_OFFLOAD_HOME chooses another folder)"))?;
-        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
-            to_stderr(format!("Waiting for another setup of '{name}'\n"));
-            lock.lock()?;
-        }
         // What a power cut left behind. With the lock held, nobody is using it.
-        for entry in fs::read_dir(home.store())?.flatten() {
+        for entry in fs::read_dir(home.store())?.flatten().filter(|_| lock.is_some()) {
             if entry.file_name().to_string_lossy().starts_with(Workspace::PREFIX) {
                 let _ = fs::remove_dir_all(entry.path());
             }
@@ -92,7 +90,7 @@ impl Installer {
                 }
                 let message = format!("no room for {title} in '{}'", self.home.path().display());
                 Diagnostic::error(message)
-                    .note("a full toolchain takes 3.5 GB; free some space or set SYCL_OFFLOAD_HOME, and run setup again")
+                    .note("the toolchain takes 3.5 GB, and the libraries 1.1 GB; free some space or set SYCL_OFFLOAD_HOME, and run setup again")
                     .into()
             })?;
         }
@@ -102,28 +100,32 @@ impl Installer {
     }
 
     fn download(&self, pin: Pin, prefix: &Path) -> Result<()> {
-        let size = pin.packages.iter().map(|package| package.size).sum();
-        let licences = Vec::from_iter(pin.licences()).join("; ");
+        check_glibc(&pin)?;
         to_stderr(format!(
-            "Installing {} {} from {} ({})\n  Licences: {licences}\n  Their texts: {}\n",
+            "Installing {} {} from {} ({})\n  Licences: {}\n  By using it you accept them. Their texts will be in {}\n",
             pin.title,
             pin.version,
-            pin.channel,
-            HumanBytes(size),
-            prefix.join("licences").display()
+            pin.origins(),
+            HumanBytes(pin.download_size()),
+            Vec::from_iter(pin.licences()).join("; "),
+            prefix.join(LICENCES).display()
         ));
         let style = ProgressStyle::with_template("  {bar:30} {bytes}/{total_bytes} {wide_msg}")?;
-        let progress = ProgressBar::new(size).with_style(style);
-        let source = Source::new(&pin.channel, self.mirror.as_deref());
+        let progress =
+            ProgressBar::new(pin.download_size()).with_style(style).with_finish(ProgressFinish::AndClear);
+        let channel = Channel::new(&pin.channel, self.mirror.as_deref());
         let workspace = Workspace::new_in(&self.home.store(), &self.ourselves)?;
         let staging = workspace.path().join("files");
         fs::create_dir(&staging)?;
 
+        let wheels = pin.wheels.iter().map(|wheel| fetch::wheel(wheel, &workspace, &progress));
+        let wheels = wheels.collect::<Result<_>>()?;
         let (into, named, bar) = (staging.clone(), prefix.to_owned(), progress.clone());
-        let filled = workspace.wait_for(move || Ok(fill(&pin, &source, &into, &named, &bar)));
+        let filled = workspace.wait_for(move || Ok(fill(&pin, &channel, wheels, &into, &named, &bar)));
         progress.finish_and_clear();
         filled??;
-        Ok(fs::rename(staging, prefix)?)
+        // Where there are no locks, another setup may have been quicker.
+        Ok(fs::rename(staging, prefix).or_else(|error| if prefix.is_dir() { Ok(()) } else { Err(error) })?)
     }
 
     /// Copies this program into `bin`, so that it outlives the folder it was built in, and adds
@@ -166,24 +168,83 @@ fn make_parent(path: &Path) -> io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)
 }
 
+/// `None` if this user cannot change the store, or its file system has no locks.
+fn lock(home: &Home) -> io::Result<Option<File>> {
+    // NFS gives an exclusive lock only on a file that is open for writing.
+    let opened = File::options().append(true).create(true).open(home.store().join(".lock"));
+    let file = match opened {
+        Err(error) if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem) => {
+            return Ok(None);
+        }
+        opened => opened?,
+    };
+    // Whoever may write to the store may lock it. Only the file's owner can say so.
+    let _ = file.set_permissions(Permissions::from_mode(fs::metadata(home.store())?.mode() & 0o666));
+    let name = home.path().display();
+    match file.try_lock() {
+        Ok(()) => {}
+        Err(TryLockError::WouldBlock) => {
+            to_stderr(format!("Waiting for another setup of '{name}'\n"));
+            file.lock()?;
+        }
+        Err(TryLockError::Error(error)) => {
+            to_stderr(format!("sycl-offload: warning: going on without a lock on '{name}': {error}\n"));
+            return Ok(None);
+        }
+    }
+    Ok(Some(file))
+}
+
+/// The tools would otherwise fail later, with the loader's words about symbol versions.
+pub fn check_glibc(pin: &Pin) -> Result<()> {
+    let Some(needed) = &pin.glibc else { return Ok(()) };
+    // Without `getconf` we cannot tell. With another C library it does not know the name.
+    let Ok(said) = duct::cmd!("getconf", "GNU_LIBC_VERSION").stderr_null().unchecked().read() else {
+        return Ok(());
+    };
+    let numbers =
+        |version: &str| version.split('.').map_while(|part| part.parse().ok()).collect::<Vec<u32>>();
+    ensure!(
+        numbers(said.trim_start_matches("glibc ")) >= numbers(needed),
+        "it needs glibc {needed} or newer, and this system has {}; use a newer system or a container",
+        if said.is_empty() { "another C library" } else { &said }
+    );
+    Ok(())
+}
+
 /// Unpacks each package while the next one downloads.
-fn fill(pin: &Pin, source: &Source, staging: &Path, prefix: &Path, progress: &ProgressBar) -> Result<()> {
-    thread::scope(|scope| {
+fn fill(
+    pin: &Pin,
+    channel: &Channel,
+    wheels: Vec<File>,
+    staging: &Path,
+    prefix: &Path,
+    progress: &ProgressBar,
+) -> Result<()> {
+    let packages = thread::scope(|scope| {
         let (fetched, to_unpack) = std::sync::mpsc::sync_channel(1);
         scope.spawn(move || {
             for package in &pin.packages {
-                let file = source.fetch(package, staging, progress);
+                let file = channel.fetch(package, staging, progress);
                 let failed = file.is_err();
                 if fetched.send((package, file)).is_err() || failed {
                     break;
                 }
             }
         });
-        to_unpack.into_iter().try_for_each(|(package, file)| {
+        let wheels = pin.wheels.iter().zip(wheels).map(|(wheel, file)| {
+            progress.set_message(wheel.name.clone());
+            package::unpack_wheel(wheel, file, staging)
+                .with_context(|| format!("cannot unpack '{}'", wheel.name))
+        });
+        let packages = to_unpack.into_iter().map(|(package, file)| {
             progress.set_message(package.name.clone());
-            package::unpack(package, file?, staging, prefix)
+            package::unpack_conda(package, file?, staging, prefix)
                 .with_context(|| format!("cannot unpack '{}'", package.file_name()))
-        })
+        });
+        wheels.chain(packages).collect::<Result<_>>()
     })?;
-    Ok(pin.links.iter().try_for_each(|(link, to)| symlink(to, staging.join(link)))?)
+    pin.files.iter().try_for_each(|(path, text)| package::create(&staging.join(path), text.as_bytes()))?;
+    pin.links.iter().try_for_each(|(link, to)| symlink(to, staging.join(link)))?;
+    Contents { prefix: prefix.as_os_str().as_bytes().to_vec(), packages }.write(staging)
 }

@@ -1,10 +1,15 @@
 //! The tools that we drive: where they are, and how they get there.
 
 mod adapter;
+mod contents;
 mod devices;
+mod download;
+mod drivers;
+mod fetch;
 mod home;
 mod install;
 mod layout;
+mod libraries;
 mod package;
 mod pins;
 mod release;
@@ -19,9 +24,12 @@ use crate::diag::Diagnostic;
 use crate::llvm::LibLlvm;
 use crate::target::Target;
 
+pub use contents::{Contents, LICENCES};
 pub use devices::Device;
 pub use home::{Home, cache_folder};
-pub use install::Installer;
+pub use install::{Installer, check_glibc};
+pub use libraries::Library;
+pub use package::{FileMode, relocate};
 pub use pins::Part;
 pub use release::Release;
 pub use toolkits::{missing_toolkits, toolkit_cure, toolkit_flags};

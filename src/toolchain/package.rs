@@ -1,80 +1,18 @@
-//! Fetches and unpacks one conda package: a zip file of two compressed tar files.
+//! Unpacks one conda package, which is a zip file of two compressed tar files, or one wheel.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use bstr::ByteSlice;
-use indicatif::ProgressBar;
-use rattler_conda_types::{Channel, ChannelConfig};
-use ring::digest;
 use serde::Deserialize;
-use ureq::tls::{RootCerts, TlsConfig};
 
+use super::contents::{Installed, LICENCES};
 use super::pins::Package;
-
-/// Where packages come from: a channel's address, or a folder laid out like one.
-#[derive(Clone)]
-pub struct Source {
-    base: String,
-    agent: ureq::Agent,
-}
-
-impl Source {
-    pub fn new(channel: &str, mirror: Option<&str>) -> Self {
-        let config = ChannelConfig::default_with_root_dir(PathBuf::new());
-        let default = || Channel::from_name(channel, &config).base_url.as_str().to_owned();
-        #[allow(deprecated, reason = "ring has no post-quantum secrecy, and the packages are public")]
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
-        let agent = ureq::Agent::config_builder()
-            .tls_config(tls.build())
-            .timeout_connect(Some(Duration::from_secs(30)))
-            .timeout_recv_response(Some(Duration::from_secs(300)))
-            .build();
-        Self { base: mirror.map_or_else(default, str::to_owned), agent: agent.into() }
-    }
-
-    fn open(&self, package: &Package) -> Result<Box<dyn Read>> {
-        let place = format!("{}/{}/{}", self.base.trim_end_matches('/'), package.subdir, package.file_name());
-        Ok(if place.starts_with("http://") || place.starts_with("https://") {
-            Box::new(self.agent.get(&place).call()?.into_body().into_reader())
-        } else {
-            Box::new(File::open(place.trim_start_matches("file://"))?)
-        })
-    }
-
-    /// Gives a nameless file in `folder` that holds exactly the pinned bytes.
-    pub fn fetch(&self, package: &Package, folder: &Path, progress: &ProgressBar) -> Result<File> {
-        let unreachable = || {
-            format!(
-                "cannot download '{}' (check the network and the proxy, or set SYCL_OFFLOAD_MIRROR)",
-                package.file_name()
-            )
-        };
-        let mut body =
-            progress.wrap_read(self.open(package).with_context(unreachable)?.take(package.size + 1));
-        let (mut file, mut digest, mut buffer) =
-            (tempfile::tempfile_in(folder)?, digest::Context::new(&digest::SHA256), vec![0; 1 << 16]);
-        while let length @ 1.. = body.read(&mut buffer).with_context(unreachable)? {
-            digest.update(&buffer[..length]);
-            file.write_all(&buffer[..length])?;
-        }
-        ensure!(
-            hex::encode(digest.finish()) == package.sha256,
-            "'{}' does not have the pinned SHA-256 digest; try again, or use another mirror",
-            package.file_name()
-        );
-        file.rewind()?;
-        Ok(file)
-    }
-}
+use crate::files;
 
 /// The part of `info/paths.json` that we use.
 #[derive(Deserialize)]
@@ -93,49 +31,79 @@ struct ListedFile {
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum FileMode {
+pub enum FileMode {
     #[default]
     Text,
     Binary,
 }
 
 /// Unpacks into `staging`, which will later be renamed to `prefix`.
-pub fn unpack(package: &Package, file: File, staging: &Path, prefix: &Path) -> Result<()> {
+pub fn unpack_conda(package: &Package, file: File, staging: &Path, prefix: &Path) -> Result<Installed> {
+    let (root, mut installed) = (staging.join(&package.into), Installed::of(package));
+    fs::create_dir_all(&root)?;
     let mut zip = zip::ZipArchive::new(file)?;
     let stem = package.file_name().replace(".conda", ".tar.zst");
-    for entry in tar::Archive::new(zstd::Decoder::new(zip.by_name(&format!("pkg-{stem}"))?)?).entries()? {
-        let mut entry = entry?;
-        if package.takes(&entry.path()?) {
-            entry.unpack_in(staging)?;
-        }
-    }
-
-    let licences = staging.join("licences").join(&package.name);
-    fs::create_dir_all(&licences)?;
-    for entry in tar::Archive::new(zstd::Decoder::new(zip.by_name(&format!("info-{stem}"))?)?).entries()? {
-        let mut entry = entry?;
-        if entry.path()?.starts_with("info/licenses") {
-            entry.unpack_in(&licences)?;
-        } else if entry.path()? == Path::new("info/paths.json") {
-            let listed: Listing = serde_json::from_reader(io::BufReader::new(entry))?;
-            for file in listed.paths.iter().filter(|file| package.takes(&file.path)) {
-                let Some(placeholder) = &file.prefix_placeholder else { continue };
-                let path = staging.join(&file.path);
-                let content = relocate(&fs::read(&path)?, placeholder, file.file_mode, prefix)?;
-                crate::files::replace_with_mode(
-                    &path,
-                    &content[..],
-                    fs::metadata(&path)?.permissions().mode(),
-                )?;
+    let mut listed = Vec::new();
+    for half in ["pkg", "info"] {
+        for entry in
+            tar::Archive::new(zstd::Decoder::new(zip.by_name(&format!("{half}-{stem}"))?)?).entries()?
+        {
+            let mut entry = entry?;
+            let path = entry.path()?.into_owned();
+            // Packages differ on which half has the licence, and where.
+            let is_licence = path.starts_with("info/licenses") || path.starts_with("share/licenses");
+            if is_licence && entry.header().entry_type().is_file() {
+                keep_licence(package, &path, entry, staging)?;
+            } else if path == Path::new("info/paths.json") {
+                listed = serde_json::from_reader::<_, Listing>(io::BufReader::new(entry))?.paths;
+            } else if !path.starts_with("info") && package.takes(&path) {
+                entry.unpack_in(&root)?;
+                installed.files.push(Path::new(&package.into).join(path));
             }
         }
     }
-    Ok(())
+
+    let prefix: PathBuf = prefix.join(&package.into).components().collect();
+    for file in listed.iter().filter(|file| package.takes(&file.path)) {
+        let Some(placeholder) = &file.prefix_placeholder else { continue };
+        let path = root.join(&file.path);
+        let content = relocate(&fs::read(&path)?, placeholder.as_bytes(), file.file_mode, &prefix)?;
+        files::replace_with_mode(&path, &content[..], fs::metadata(&path)?.permissions().mode())?;
+        installed.relocated.push(Path::new(&package.into).join(&file.path));
+    }
+    Ok(installed)
+}
+
+/// Intel's wheels hold no Python, only a tree for the prefix under `<name>.data/data`.
+pub fn unpack_wheel(package: &Package, file: File, staging: &Path) -> Result<Installed> {
+    let (mut zip, mut installed) = (zip::ZipArchive::new(io::BufReader::new(file))?, Installed::of(package));
+    for position in 0..zip.len() {
+        let entry = zip.by_index(position)?;
+        let Some(path) = entry.enclosed_name().filter(|_| entry.is_file()) else { continue };
+        let inner: PathBuf = path.components().skip(1).collect();
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        if name.starts_with("license") || name.starts_with("third-party") {
+            keep_licence(package, &path, entry, staging)?;
+        } else if let Some(path) = inner.strip_prefix("data").ok().filter(|path| package.takes(path)) {
+            create(&staging.join(path), entry)?;
+            installed.files.push(path.to_owned());
+        }
+    }
+    Ok(installed)
+}
+
+pub fn create(path: &Path, mut content: impl Read) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    io::copy(&mut content, &mut File::create(path)?).map(drop)
+}
+
+fn keep_licence(package: &Package, path: &Path, text: impl Read, staging: &Path) -> io::Result<()> {
+    create(&staging.join(LICENCES).join(&package.name).join(path.file_name().unwrap_or_default()), text)
 }
 
 /// Puts the real prefix where the package was built with a placeholder. In a binary file each
 /// C string keeps its length, by gaining zeros at its end.
-fn relocate(content: &[u8], placeholder: &str, mode: FileMode, prefix: &Path) -> Result<Vec<u8>> {
+pub fn relocate(content: &[u8], placeholder: &[u8], mode: FileMode, prefix: &Path) -> Result<Vec<u8>> {
     let new = prefix.as_os_str().as_bytes();
     if mode == FileMode::Text {
         return Ok(content.replace(placeholder, new));
@@ -165,7 +133,7 @@ mod tests {
     #[test]
     fn a_binary_keeps_its_layout() {
         let relocate =
-            |mode, prefix| relocate(b"x\0/holder/a:/holder/b\0y", "/holder", mode, Path::new(prefix));
+            |mode, prefix| relocate(b"x\0/holder/a:/holder/b\0y", b"/holder", mode, Path::new(prefix));
         assert_eq!(relocate(FileMode::Binary, "/home").unwrap(), b"x\0/home/a:/home/b\0\0\0\0\0y");
         assert_eq!(relocate(FileMode::Text, "/home").unwrap(), b"x\0/home/a:/home/b\0y");
         assert!(relocate(FileMode::Binary, "/far/too/long").is_err());
