@@ -4,6 +4,7 @@
 
 pub mod args;
 mod build;
+mod bundle;
 mod cache;
 mod cluster;
 mod commands;

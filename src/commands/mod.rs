@@ -1,5 +1,6 @@
 //! The subcommands of `sycl-offload`, a file each.
 
+mod bundle;
 mod cache;
 pub mod compiler;
 mod doctor;
@@ -35,6 +36,7 @@ struct CommandLine {
 enum Command {
     Setup(setup::Setup),
     Run(run::Run),
+    Bundle(bundle::Bundle),
     Matrix(matrix::Matrix),
     Inspect(inspect::Inspect),
     Doctor(doctor::Doctor),
@@ -60,6 +62,7 @@ pub fn main() -> Result<()> {
     match CommandLine::parse().command {
         Command::Setup(setup) => setup.run(),
         Command::Run(run) => run.run(),
+        Command::Bundle(bundle) => bundle.run(),
         Command::Matrix(matrix) => matrix.run(),
         Command::Inspect(inspect) => inspect.run(),
         Command::Doctor(doctor) => doctor.run(),
