@@ -12,8 +12,6 @@ use ureq::Proxy;
 use ureq::http::{Response, StatusCode, Uri, header};
 use ureq::tls::{RootCerts, TlsConfig};
 
-use crate::diag::to_stderr;
-
 /// Tries in a row that may bring nothing new.
 const TRIES: u32 = 5;
 const LONGEST_PAUSE: Duration = Duration::from_secs(120);
@@ -51,12 +49,14 @@ struct Transfer<'a> {
 }
 
 /// Writes what is at `address` to an empty file. It takes at most one byte more than `size`.
+/// `tell` gets a line before each pause.
 pub fn download(
     address: &str,
     size: u64,
     file: &mut File,
     progress: &ProgressBar,
     patience: Patience,
+    tell: fn(String),
 ) -> Result<()> {
     let address: Uri = address.parse().context("the address is not a valid URL")?;
     let (proxy, silence) = (proxy_for(&address)?, patience.silence);
@@ -80,7 +80,7 @@ pub fn download(
         }
         let pause =
             asked.unwrap_or_default().max(patience.first_pause * (1 << (tries - 1))).min(LONGEST_PAUSE);
-        progress.suspend(|| to_stderr(format!("  {error:#}; trying again in {} s\n", pause.as_secs())));
+        progress.suspend(|| tell(format!("  {error:#}; trying again in {} s\n", pause.as_secs())));
         thread::sleep(pause);
     }
 }
@@ -250,7 +250,7 @@ mod tests {
         });
         let mut file = tempfile::NamedTempFile::new().unwrap();
         let outcome =
-            download(&address, CONTENT.len() as u64, file.as_file_mut(), &ProgressBar::hidden(), HASTY);
+            download(&address, CONTENT.len() as u64, file.as_file_mut(), &ProgressBar::hidden(), HASTY, drop);
         (outcome.map(|()| std::fs::read(file.path()).unwrap()), starts.try_iter().collect())
     }
 

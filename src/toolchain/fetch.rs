@@ -11,6 +11,7 @@ use ring::digest;
 
 use super::download::{Patience, download};
 use super::pins::Package;
+use crate::diag::to_stderr;
 use crate::exec::Workspace;
 
 /// A channel's address, or a folder laid out like one.
@@ -31,7 +32,7 @@ impl Channel {
         let place = format!("{}/{}/{name}", self.0.trim_end_matches('/'), package.subdir);
         let mut file = tempfile::tempfile_in(folder)?;
         let fetched = if place.starts_with("http://") || place.starts_with("https://") {
-            download(&place, package.size, &mut file, progress, Patience::default())
+            download(&place, package.size, &mut file, progress, Patience::default(), to_stderr)
         } else {
             let source = File::open(place.trim_start_matches("file://"));
             let copy =
