@@ -15,7 +15,7 @@ use crate::toolchain::{Contents, LICENCES};
 const FOLDER: &str = "share/licences";
 
 pub fn add(plan: &mut Plan) -> Result<()> {
-    let mut packages: BTreeMap<String, PathBuf> = BTreeMap::new();
+    let mut packages: BTreeMap<String, (String, PathBuf)> = BTreeMap::new();
     let mut has_our_code = plan.items.contains_key(Path::new(OPENCL_LOADER));
     let mut unknown = Vec::new();
     for (place, item) in &mut plan.items {
@@ -27,7 +27,10 @@ pub fn add(plan: &mut Plan) -> Result<()> {
             Some((part, package, package.relocated.contains(&inner).then(|| contents.prefix.clone())))
         });
         if let Some((part, package, prefix)) = origin {
-            packages.insert(package.name.clone(), part.join(LICENCES).join(&package.name));
+            packages.insert(
+                package.name.clone(),
+                (package.licence.clone(), part.join(LICENCES).join(&package.name)),
+            );
             if !package.redistributable {
                 plan.warnings.push(format!(
                     "'{}' is part of {}, whose licence does not let you pass it on; keep the bundle to yourself",
@@ -52,7 +55,12 @@ pub fn add(plan: &mut Plan) -> Result<()> {
             unknown.join(", ")
         ));
     }
-    for (package, texts) in packages {
+    for (package, (licence, texts)) in packages {
+        if !texts.exists() {
+            let notice =
+                format!("The licence of {package} is {licence}. Its package has no copy of the text.\n");
+            plan.add(Path::new(FOLDER).join(&package).join("NOTICE"), Item::Text(notice))?;
+        }
         for text in fs::read_dir(texts).into_iter().flatten().flatten() {
             plan.add(Path::new(FOLDER).join(&package).join(text.file_name()), Item::Verbatim(text.path()))?;
         }

@@ -1,8 +1,8 @@
 //! What the SYCL runtime and oneMKL open at run time, which no listing of dependencies shows.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::Path;
+use std::{env, fs};
 
 use anyhow::{Context, Result};
 
@@ -77,6 +77,10 @@ fn add_adapters(plan: &mut Plan, folder: &Path, with_cpu: bool) -> Result<()> {
     }
     for (target, adapter, vendor) in [("nvptx64", "cuda", "NVIDIA"), ("amdgcn", "hip", "AMD")] {
         let name = format!("libur_adapter_{adapter}.so.0");
+        // The runtime looks in these folders first.
+        let chosen = env::var("UR_ADAPTERS_SEARCH_PATH").unwrap_or_default();
+        let mut folders = chosen.split(',').filter(|folder| !folder.is_empty()).map(Path::new);
+        let folder = folders.find(|folder| folder.join(&name).exists()).unwrap_or(folder);
         if wants(&[target]) && !add_all(plan, folder, [&name])? && targets.contains(target) {
             plan.warnings
                 .push(format!("the toolchain has no '{name}', so the bundle cannot run on {vendor} GPUs"));

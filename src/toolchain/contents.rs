@@ -44,9 +44,11 @@ impl Installed {
 impl Contents {
     /// The part that a file is in, in this home or another. The path must hold no link.
     pub fn around(file: &Path) -> Option<&Path> {
-        let is_store =
-            |folder: &Path| folder.ends_with("store") && folder.with_file_name("dpcpp").is_symlink();
-        file.ancestors().find(|part| part.parent().is_some_and(is_store))
+        // Earlier versions kept no record.
+        let is_part = |folder: &&Path| folder.join(FILE_NAME).is_file() || folder.join(LICENCES).is_dir();
+        file.ancestors()
+            .filter(|folder| folder.parent().is_some_and(|above| above.ends_with("store")))
+            .find(is_part)
     }
 
     /// `None` if an older `setup` installed the part.

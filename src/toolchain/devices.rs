@@ -8,7 +8,7 @@ use super::Toolchain;
 use crate::target::Target;
 use crate::vendor;
 
-const SELECTOR: &str = "ONEAPI_DEVICE_SELECTOR";
+pub(super) const SELECTOR: &str = "ONEAPI_DEVICE_SELECTOR";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Device {

@@ -1,10 +1,12 @@
 //! What this machine has of each vendor's GPUs and drivers, and what it lacks.
 
+use std::env;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
+use super::devices::{self, SELECTOR};
 use super::{Device, Toolchain};
 
 const SYSTEM_OPENCL: &str = "/etc/OpenCL/vendors";
@@ -44,29 +46,21 @@ impl Toolchain {
         if !found.is_empty() {
             return Ok(found);
         }
-        let none = none_usable("0x10de");
-        if !self.libraries().join("libur_adapter_cuda.so.0").exists() {
-            let cure = if self.home.has_adopted_toolchain() {
-                "setup --pinned --with cuda"
-            } else {
-                "setup --with cuda"
-            };
-            bail!("{none}\nthe toolchain has no CUDA adapter; run 'sycl-offload {cure}'");
-        }
-        let trace = self
-            .lister()
-            .env("SYCL_UR_TRACE", "1")
-            .env_remove("ONEAPI_DEVICE_SELECTOR")
-            .read()
-            .unwrap_or_default();
-        let reason = trace.lines().find_map(|line| line.strip_prefix(NO_CUDA_GPU));
-        let reason = reason.map(|reason| format!("\nthe CUDA adapter says: {reason}")).unwrap_or_default();
+        let trace = self.lister().env("SYCL_UR_TRACE", "1").env_remove(SELECTOR).read().unwrap_or_default();
+        let reason = match trace.lines().find_map(|line| line.strip_prefix(NO_CUDA_GPU)) {
+            Some(reason) => format!("\nthe CUDA adapter says: {reason}"),
+            None if self.libraries().join("libur_adapter_cuda.so.0").exists() => String::new(),
+            None => {
+                let back = if self.home.has_adopted_toolchain() { " --pinned" } else { "" };
+                format!("\nthe toolchain has no CUDA adapter; run 'sycl-offload setup{back} --with cuda'")
+            }
+        };
         let cure = if self.can_load("libcuda.so.1") {
             ""
         } else {
             "\nNVIDIA's driver is missing; install nvidia-driver"
         };
-        bail!("{none}{reason}{cure}")
+        bail!("{}{reason}{cure}", none_usable("0x10de"))
     }
 
     pub fn amd_gpus(&self, devices: &[Device]) -> Result<String> {
@@ -91,7 +85,7 @@ impl Toolchain {
         };
         let listing =
             self.lister().env("SYCL_DEVICE_ALLOWLIST", "BackendName:opencl").read().unwrap_or_default();
-        let all = super::devices::parse(&listing);
+        let all = devices::parse(&listing);
         let hidden = names(&all, |device| {
             device.kind.starts_with("opencl:") && devices.iter().all(|shown| shown.name != device.name)
         });
@@ -143,6 +137,9 @@ fn none_usable(pci_vendor: &str) -> &'static str {
     match files_in("/sys/bus/pci/devices")
         .any(|card| text_of(&card.join("vendor")) == pci_vendor && is_gpu(&card))
     {
+        true if env::var_os(SELECTOR).is_some() => {
+            "this machine has one, which ONEAPI_DEVICE_SELECTOR may be hiding"
+        }
         true => "this machine has one, and the runtime does not offer it",
         false => "none is on the PCI bus",
     }

@@ -134,7 +134,7 @@ impl Toolchain {
         Ok(())
     }
 
-    pub fn library_flags(&self, invocation: &Invocation) -> Vec<OsString> {
+    fn library_flags(&self, invocation: &Invocation) -> Vec<OsString> {
         let compiles =
             invocation.arguments.iter().any(|argument| matches!(argument.role, Role::Source | Role::Header));
         let (mut flags, mut run_path) = (Vec::new(), Vec::new());
@@ -155,6 +155,8 @@ impl Toolchain {
             && invocation.switch("-frtlib-add-rpath", "-fno-rtlib-add-rpath") != Some(false)
         {
             run_path.extend((!invocation.is_sycl()).then(|| self.libraries()));
+            // The linker would merge a folder with CMake's entry for it, which `cmake --install` removes.
+            run_path.iter_mut().for_each(|folder| folder.push(""));
             // These libraries need the toolchain's, and have no run path of their own to find them
             // by. Unlike DT_RUNPATH, the program's DT_RPATH serves them too.
             let words = run_path
@@ -177,7 +179,9 @@ impl Toolchain {
             ["-o", "--output", "-M", "-fsycl", "-Xsycl"].iter().any(|flag| words::starts(word, flag))
         };
         question.arguments.retain(|argument| {
-            matches!(argument.role, Role::Source | Role::Flag) && !is_output(&argument.word)
+            // A source that is a pipe can be read only once.
+            let is_file = argument.role == Role::Source && Path::new(&argument.word).is_file();
+            is_file || (argument.role == Role::Flag && !is_output(&argument.word))
         });
         // With no system folder to search this is quick, and it lists a header that it cannot find.
         let flags = ["-M", "-MG", "-nostdinc", "-DSYCL_LANGUAGE_VERSION=202012"].map(OsString::from);
