@@ -1,6 +1,9 @@
-//! Installs the CUDA adapter beside the SYCL runtime.
+//! Installs the CUDA adapter as a store entry of its own, and links it to where the runtime looks.
 
 use std::fs;
+use std::io;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
@@ -9,47 +12,84 @@ use super::{Home, Part};
 use crate::files;
 
 const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libur_adapter_cuda.so"));
-/// Where the runtime looks for it.
-const PLACE: &str = "lib/libur_adapter_cuda.so.0";
+const FILE_NAME: &str = "libur_adapter_cuda.so.0";
+/// The name of the home's link to the adapter in use, and the start of its entry's name.
+const PART_NAME: &str = "adapter";
 /// A symbol that every version of our adapter exports.
 const MARK: &str = "SYCL_OFFLOAD_CUDA_ADAPTER";
+
+impl Home {
+    /// The folder of the CUDA adapter that this home installs.
+    pub fn adapter_folder(&self) -> PathBuf {
+        self.path().join(PART_NAME)
+    }
+}
 
 /// Gives whether anything changed. The home's lock must be held.
 pub(super) fn provide(home: &Home) -> Result<bool> {
     // Other runtimes have other tables of functions under the same version number.
-    let is_pinned = fs::read_link(home.link(Part::Dpcpp))
-        .is_ok_and(|to| to.is_relative() && to.to_string_lossy().ends_with(&Part::Dpcpp.pin().digest()));
-    if !is_pinned || home.part(Part::Cuda).or(home.part(Part::Cuda13)).is_none() {
+    let pinned = fs::read_link(home.link(Part::Dpcpp))
+        .ok()
+        .filter(|to| to.is_relative() && to.to_string_lossy().ends_with(&Part::Dpcpp.pin().digest()));
+    match pinned {
+        Some(dpcpp) if home.part(Part::Cuda).or(home.part(Part::Cuda13)).is_some() => {
+            install(home, &home.path().join(dpcpp))
+                .with_context(|| format!("cannot install the CUDA adapter in '{}'", home.path().display()))
+        }
+        _ => Ok(false),
+    }
+}
+
+fn install(home: &Home, dpcpp: &Path) -> io::Result<bool> {
+    let entry = format!("{PART_NAME}-{}", &blake3::hash(LIBRARY).to_hex()[..8]);
+    let library = home.store().join(&entry).join(FILE_NAME);
+    let mut changed = !library.is_file();
+    if changed {
+        fs::create_dir_all(home.store().join(&entry))?;
+        files::replace_with_mode(&library, LIBRARY, 0o777)?;
+    }
+    changed |= relink(&home.adapter_folder(), &Path::new("store").join(&entry))?;
+
+    // The runtime looks beside itself. An entry that is a link belongs to another home, and it is for
+    // that home to say what the programs linked against it load.
+    let beside_runtime = dpcpp.join("lib").join(FILE_NAME);
+    if !dpcpp.is_symlink() && is_ours_or_absent(&beside_runtime) {
+        changed |= relink(&beside_runtime, &Path::new("../..").join(&entry).join(FILE_NAME))?;
+    }
+    Ok(changed)
+}
+
+fn is_ours_or_absent(path: &Path) -> bool {
+    match fs::read_link(path) {
+        Ok(to) => to.to_string_lossy().starts_with(&format!("../../{PART_NAME}-")),
+        // Earlier versions wrote the library itself here.
+        Err(_) => !path.exists() || fs::read(path).is_ok_and(|library| library.contains_str(MARK)),
+    }
+}
+
+/// Replaces by one rename, so that a program that starts meanwhile finds an adapter.
+fn relink(link: &Path, to: &Path) -> io::Result<bool> {
+    if fs::read_link(link).is_ok_and(|current| current == to) {
         return Ok(false);
     }
-    let path = home.link(Part::Dpcpp).join(PLACE);
-    if let Ok(found) = fs::symlink_metadata(&path) {
-        let is_outdated = |old: Vec<u8>| old != LIBRARY && old.contains_str(MARK);
-        if !found.is_file() || !fs::read(&path).is_ok_and(is_outdated) {
-            return Ok(false);
-        }
-    }
-    files::replace_with_mode(&path, LIBRARY, 0o777)
-        .with_context(|| format!("cannot write '{}'", path.display()))?;
+    let fresh = tempfile::Builder::new().make_in(link.with_file_name(""), |fresh| symlink(to, fresh))?;
+    fresh.persist(link)?;
     Ok(true)
 }
 
 #[cfg(test)]
 mod tests {
-    use std::os::unix::fs::symlink;
-    use std::path::PathBuf;
-
     use tempfile::TempDir;
 
     use super::*;
 
-    /// A home whose DPC++ is in the store under `name`, and the adapter's place in it.
+    /// A home whose DPC++ is in the store under `name`, and the place where its runtime looks.
     fn home_with(folder: &TempDir, name: &str, cuda: Option<Part>) -> (Home, PathBuf) {
         let home = Home::new(folder.path()).unwrap();
         fs::create_dir_all(home.store().join(name).join("lib")).unwrap();
         symlink(PathBuf::from("store").join(name), home.link(Part::Dpcpp)).unwrap();
         cuda.inspect(|&part| symlink("store", home.link(part)).unwrap());
-        let place = home.link(Part::Dpcpp).join(PLACE);
+        let place = home.link(Part::Dpcpp).join("lib").join(FILE_NAME);
         (home, place)
     }
 
@@ -57,15 +97,30 @@ mod tests {
         format!("dpcpp-1-{}", Part::Dpcpp.pin().digest())
     }
 
+    fn is_current(library: &Path) -> bool {
+        fs::read(library).is_ok_and(|bytes| bytes == LIBRARY)
+    }
+
     #[test]
-    fn it_is_installed_once_and_kept_up_to_date() {
+    fn it_is_installed_once_outside_the_toolchain() {
         for cuda in [Part::Cuda, Part::Cuda13] {
             let folder = TempDir::new().unwrap();
             let (home, place) = home_with(&folder, &pinned(), Some(cuda));
             assert_eq!([provide(&home).unwrap(), provide(&home).unwrap()], [true, false]);
-            fs::write(&place, [LIBRARY, b"older"].concat()).unwrap();
-            assert!(provide(&home).unwrap() && fs::read(&place).unwrap() == LIBRARY);
+            let own = home.adapter_folder().join(FILE_NAME).canonicalize().unwrap();
+            assert!(is_current(&own) && !own.starts_with(home.part(Part::Dpcpp).unwrap()));
+            assert_eq!(place.canonicalize().unwrap(), own);
         }
+    }
+
+    #[test]
+    fn an_earlier_version_gives_way_whether_a_file_or_a_link() {
+        let folder = TempDir::new().unwrap();
+        let (home, place) = home_with(&folder, &pinned(), Some(Part::Cuda));
+        fs::write(&place, [LIBRARY, b"older"].concat()).unwrap();
+        assert!(provide(&home).unwrap() && place.is_symlink() && is_current(&place));
+        relink(&place, &Path::new("../../adapter-deleted").join(FILE_NAME)).unwrap();
+        assert!(provide(&home).unwrap() && is_current(&place));
     }
 
     #[test]
@@ -73,9 +128,23 @@ mod tests {
         let folder = TempDir::new().unwrap();
         let (home, place) = home_with(&folder, &pinned(), Some(Part::Cuda));
         symlink("libur_adapter_cuda.so.0.12.0", &place).unwrap();
-        assert!(!provide(&home).unwrap() && place.is_symlink());
+        provide(&home).unwrap();
+        assert_eq!(fs::read_link(&place).unwrap(), Path::new("libur_adapter_cuda.so.0.12.0"));
         files::replace(&place, &b"theirs"[..]).unwrap();
         assert!(!provide(&home).unwrap() && fs::read(&place).unwrap() == b"theirs");
+    }
+
+    #[test]
+    fn a_home_that_borrows_the_toolchain_leaves_the_lenders_adapter_alone() {
+        let (lender, borrower) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+        let (lender, place) = home_with(&lender, &pinned(), Some(Part::Cuda));
+        let (borrower, _) = home_with(&borrower, &pinned(), Some(Part::Cuda));
+        fs::remove_dir_all(borrower.store().join(pinned())).unwrap();
+        symlink(lender.store().join(pinned()), borrower.store().join(pinned())).unwrap();
+        assert!(provide(&borrower).unwrap() && !place.is_symlink());
+        fs::write(&place, MARK).unwrap();
+        assert!(!provide(&borrower).unwrap() && fs::read(&place).unwrap() == MARK.as_bytes());
+        assert!(is_current(&borrower.adapter_folder().join(FILE_NAME)));
     }
 
     #[test]

@@ -75,7 +75,8 @@ impl Installer {
         self.point(&self.home.link(Part::Dpcpp), &toolchain.root)
     }
 
-    pub fn install(&mut self, part: Part) -> Result<()> {
+    /// Puts a part in the store without using it, and gives its entry's name.
+    pub fn fetch(&self, part: Part) -> Result<String> {
         let pin = part.pin();
         let name = format!("{}-{}-{}", part.name(), pin.version, pin.digest());
         let prefix = self.home.store().join(&name);
@@ -94,6 +95,11 @@ impl Installer {
                     .into()
             })?;
         }
+        Ok(name)
+    }
+
+    pub fn install(&mut self, part: Part) -> Result<()> {
+        let name = self.fetch(part)?;
         self.point(&self.home.link(part), &Path::new("store").join(name))?;
         self.changed |= adapter::provide(&self.home)?;
         Ok(())
