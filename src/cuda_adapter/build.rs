@@ -1,6 +1,7 @@
-//! Compiles the CUDA adapter, for the driver to embed.
+//! Compiles the CUDA adapter, for the driver to embed, with the profile and the flags of this build.
 //!
-//! It calls `rustc` itself, since `cargo package` would leave out a nested package.
+//! It calls `rustc` itself. Stable Cargo cannot hand one package the library of another, and `cargo package`
+//! would leave out a nested package.
 
 use std::env;
 use std::path::Path;
@@ -8,20 +9,29 @@ use std::process::Command;
 
 fn main() {
     println!("cargo::rerun-if-changed=src/cuda_adapter");
-    let variable = |name| env::var_os(name).unwrap_or_else(|| panic!("Cargo sets {name}"));
-    let mut rustc = Command::new(variable("RUSTC"));
+    let required = |name| env::var(name).unwrap_or_else(|_| panic!("Cargo sets {name}"));
+    let optional = |name| env::var(name).ok().filter(|value| !value.is_empty());
+
+    let mut programs = optional("RUSTC_WRAPPER").into_iter().chain([required("RUSTC")]);
+    let mut rustc = Command::new(programs.next().unwrap_or_default());
     rustc
+        .args(programs)
         .args(["src/cuda_adapter/lib.rs", "--edition=2024", "--crate-type=cdylib"])
         .args(["--crate-name=ur_adapter_cuda", "--cap-lints=allow"])
-        .args(["-Copt-level=3", "-Clto", "-Cpanic=unwind", "-Cstrip=debuginfo"])
+        .arg(format!("--target={}", required("TARGET")))
+        .args(optional("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")))
+        .arg(format!("-Copt-level={}", required("OPT_LEVEL")))
+        .arg(format!("-Cdebug-assertions={}", env::var_os("CARGO_CFG_DEBUG_ASSERTIONS").is_some()))
+        // Cargo tells a script only whether there is to be debug information.
+        .arg(if required("DEBUG") == "false" { "-Cstrip=debuginfo" } else { "-Cdebuginfo=limited" })
+        // These drop most of the standard library, and make one piece of code of a launch's many steps.
+        .args(if required("OPT_LEVEL") == "0" { &[][..] } else { &["-Clto", "-Ccodegen-units=1"] })
+        .args(optional("CARGO_ENCODED_RUSTFLAGS").iter().flat_map(|flags| flags.split('\x1f')))
+        // Whatever those flags say, a bug must become an exception and not end the user's program.
+        .arg("-Cpanic=unwind")
         // The SYCL runtime closes its adapters at exit, while other threads may still be in them.
         .arg("-Clink-arg=-Wl,-z,nodelete")
-        .arg("--target")
-        .arg(variable("TARGET"))
         .arg("-o")
-        .arg(Path::new(&variable("OUT_DIR")).join("libur_adapter_cuda.so"));
-    if let Ok(linker) = env::var("RUSTC_LINKER") {
-        rustc.arg(format!("-Clinker={linker}"));
-    }
+        .arg(Path::new(&required("OUT_DIR")).join("libur_adapter_cuda.so"));
     assert!(rustc.status().is_ok_and(|status| status.success()), "cannot compile the CUDA adapter");
 }
