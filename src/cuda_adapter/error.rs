@@ -13,6 +13,8 @@ pub enum Error {
     Refused(String),
     /// One of the two above, whose message has been handed over.
     Explained,
+    /// The machine has no `libcuda.so.1`.
+    NoDriver,
     Unsupported,
     UnknownQuery,
     InvalidValue,
@@ -21,6 +23,8 @@ pub enum Error {
     NullPointer,
     /// The device is not one of those that the object was made for.
     WrongDevice,
+    /// The graph is finalized and should not be, or the reverse.
+    WrongState,
     NoBinary,
     BuildFailed,
     NoSuchKernel,

@@ -7,6 +7,7 @@
 //! - [`model`]: devices, queues, buffers and kernels, in safe Rust;
 //! - [`cuda`]: `libcuda.so.1`, loaded at run time;
 //! - [`object`] and [`error`].
+#![deny(clippy::undocumented_unsafe_blocks, clippy::missing_safety_doc, unsafe_op_in_unsafe_fn)]
 
 mod cuda;
 mod error;

@@ -51,10 +51,13 @@ impl<T> Lazy<T> {
         self.value.get()
     }
 
+    #[inline]
     pub fn get_or_make<E>(&self, make: impl FnOnce() -> Result<T, E>) -> Result<&T, E> {
-        if let Some(value) = self.get() {
-            return Ok(value);
-        }
+        self.get().map_or_else(|| self.make(make), Ok)
+    }
+
+    #[cold]
+    fn make<E>(&self, make: impl FnOnce() -> Result<T, E>) -> Result<&T, E> {
         let _alone = lock(&self.making);
         match self.get() {
             Some(value) => Ok(value),

@@ -1,4 +1,4 @@
-//! The functions of `libcuda.so.1`, under the names that `cuda.h` 12 gives them.
+//! The functions and structs of `libcuda.so.1`, under the names that `cuda.h` 12 gives them.
 #![allow(non_snake_case, clippy::too_many_arguments)]
 
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
@@ -7,49 +7,73 @@ use std::ptr::NonNull;
 use std::sync::LazyLock;
 
 use super::names::error;
-use super::{Address, Native};
+use super::{Address, Native, library};
 use crate::error::{Error, Result};
 
-unsafe extern "C" {
-    fn dlopen(name: *const c_char, flags: c_int) -> *mut c_void;
-    fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void;
+/// A handle is null, which CUDA checks for, or names a live object: only CUDA makes one, and the
+/// functions that destroy its object are unsafe.
+macro_rules! handles {
+    ($($name:ident)*) => {$(
+        #[repr(transparent)]
+        #[derive(Clone, Copy, Default, PartialEq)]
+        pub struct $name(Native);
+
+        impl From<$name> for Native {
+            fn from(handle: $name) -> Self {
+                handle.0
+            }
+        }
+    )*};
+}
+handles!(CUcontext CUstream CUevent CUmodule CUfunction CUgraph CUgraphExec CUgraphNode CUmemoryPool);
+handles!(CUmemGenericAllocationHandle);
+
+impl CUstream {
+    /// # Safety
+    ///
+    /// `native` must be a stream that outlives every use of the result.
+    pub unsafe fn from_native(native: Native) -> Self {
+        Self(native)
+    }
 }
 
-fn find(name: &str) -> Option<NonNull<c_void>> {
-    const RTLD_NOW: c_int = 2;
-    static LIBRARY: LazyLock<usize> =
-        LazyLock::new(|| unsafe { dlopen(c"libcuda.so.1".as_ptr(), RTLD_NOW) } as usize);
-    let name = CStr::from_bytes_with_nul(name.as_bytes()).ok().filter(|_| *LIBRARY != 0)?;
-    NonNull::new(unsafe { dlsym(*LIBRARY as *mut c_void, name.as_ptr()) })
+impl CUevent {
+    /// # Safety
+    ///
+    /// `native` must be an event that outlives every use of the result.
+    pub unsafe fn from_native(native: Native) -> Self {
+        Self(native)
+    }
 }
 
 /// Each function is looked up on its first call, so an older driver lacks only what it lacks.
 macro_rules! functions {
-    ($($name:ident($($parameter:ident: $type:ty),*);)*) => {$(
-        pub unsafe fn $name($($parameter: $type),*) -> Result {
+    ($qualifier:tt $($name:ident($($parameter:ident: $type:ty),*);)*) => {
+        $(functions!(@one $qualifier $name($($parameter: $type),*));)*
+    };
+    (@one [$($unsafe:tt)?] $name:ident($($parameter:ident: $type:ty),*)) => {
+        pub $($unsafe)? fn $name($($parameter: $type),*) -> Result {
             type Function = unsafe extern "C" fn($($type),*) -> u32;
             static FUNCTION: LazyLock<Option<Function>> = LazyLock::new(|| {
-                let found = find(concat!(stringify!($name), "\0"))?;
+                let name = CStr::from_bytes_with_nul(concat!(stringify!($name), "\0").as_bytes()).ok()?;
+                let found = library::find(name)?;
+                // SAFETY: the declaration is that of `cuda.h`.
                 Some(unsafe { transmute::<NonNull<c_void>, Function>(found) })
             });
+            // SAFETY: a safe function takes only numbers that CUDA checks, references and live
+            // handles. For the others the caller answers.
             match FUNCTION.map_or(error::NOT_SUPPORTED, |function| unsafe { function($($parameter),*) }) {
                 0 => Ok(()),
                 code => Err(Error::Cuda { call: stringify!($name), code }),
             }
         }
-    )*};
+    };
 }
 
 /// Gives what `call` writes through its argument.
 pub fn output<T: Default>(call: impl FnOnce(&mut T) -> Result) -> Result<T> {
     let mut value = T::default();
     call(&mut value).map(|()| value)
-}
-
-/// Gives the string that `call` writes into a buffer of the given length.
-pub fn text(call: impl FnOnce(*mut c_char, c_int) -> Result) -> Result<String> {
-    let mut buffer = [0u8; 256];
-    call(buffer.as_mut_ptr().cast(), 255).map(|()| until_nul(&buffer))
 }
 
 pub fn until_nul(buffer: &[u8]) -> String {
@@ -78,6 +102,7 @@ pub struct CopySide {
     pub height: usize,
 }
 
+/// `CUDA_MEMCPY3D`
 #[repr(C)]
 pub struct Copy3d {
     pub from: CopySide,
@@ -85,7 +110,88 @@ pub struct Copy3d {
     pub extent: [usize; 3],
 }
 
+/// `CUDA_MEMSET_NODE_PARAMS`
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Memset {
+    pub to: Address,
+    pub pitch: usize,
+    pub value: u32,
+    pub value_size: u32,
+    pub width: usize,
+    pub height: usize,
+}
+
+/// `CUDA_KERNEL_NODE_PARAMS`
+#[repr(C)]
+pub struct KernelNode {
+    pub function: CUfunction,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared_bytes: u32,
+    pub arguments: *const Address,
+    pub extra_kernel_and_context: [usize; 3],
+}
+
+/// `CUmemLocation`
+#[repr(C)]
+pub struct Location {
+    pub kind: u32,
+    pub device: c_int,
+}
+
+/// `CUmemPoolProps`
+#[repr(C)]
+pub struct PoolProperties {
+    allocation: AllocationStart,
+    max_size: usize,
+    reserved: [u64; 7],
+}
+
+/// `CUmemAllocationProp`
+#[repr(C)]
+pub struct AllocationProperties {
+    allocation: AllocationStart,
+    flags: u64,
+}
+
+/// The fields that both of those begin with.
+#[repr(C)]
+struct AllocationStart {
+    kind: u32,
+    handle_types: u32,
+    location: Location,
+    windows_only: usize,
+}
+
+impl AllocationStart {
+    fn on(location: Location) -> Self {
+        Self { kind: super::names::mem_allocation_type::PINNED, handle_types: 0, location, windows_only: 0 }
+    }
+}
+
+impl PoolProperties {
+    pub fn new(location: Location, max_size: usize) -> Self {
+        Self { allocation: AllocationStart::on(location), max_size, reserved: [0; 7] }
+    }
+}
+
+impl AllocationProperties {
+    pub fn new(location: Location) -> Self {
+        Self { allocation: AllocationStart::on(location), flags: 0 }
+    }
+}
+
+/// `CUmemAccessDesc`
+#[repr(C)]
+pub struct AccessDescription {
+    pub location: Location,
+    pub flags: u32,
+}
+
+// These change no memory that Rust or a `Span` refers to. Those that take an address only look it up.
 functions! {
+    []
     cuInit(flags: c_uint);
     cuDriverGetVersion(version: &mut c_int);
     cuGetErrorName(code: u32, name: &mut *const c_char);
@@ -94,60 +200,113 @@ functions! {
     cuDeviceGetCount(count: &mut c_int);
     cuDeviceGet(device: &mut c_int, ordinal: c_int);
     cuDeviceGetAttribute(value: &mut c_int, attribute: u32, device: c_int);
-    cuDeviceGetName(name: *mut c_char, length: c_int, device: c_int);
-    cuDeviceGetPCIBusId(id: *mut c_char, length: c_int, device: c_int);
     cuDeviceGetUuid_v2(uuid: &mut [u8; 16], device: c_int);
     cuDeviceTotalMem_v2(bytes: &mut usize, device: c_int);
     cuDeviceGetP2PAttribute(value: &mut c_int, attribute: u32, from: c_int, to: c_int);
-    cuDevicePrimaryCtxRetain(context: &mut Native, device: c_int);
-    cuCtxGetCurrent(context: &mut Native);
-    cuCtxSetCurrent(context: Native);
+    cuDevicePrimaryCtxRetain(context: &mut CUcontext, device: c_int);
+    cuCtxGetCurrent(context: &mut CUcontext);
+    cuCtxSetCurrent(context: CUcontext);
+    cuCtxGetDevice(device: &mut c_int);
+    cuCtxSynchronize();
     cuCtxGetStreamPriorityRange(least: &mut c_int, greatest: &mut c_int);
-    cuCtxEnablePeerAccess(peer: Native, flags: c_uint);
-    cuCtxDisablePeerAccess(peer: Native);
+    cuCtxEnablePeerAccess(peer: CUcontext, flags: c_uint);
+    cuCtxDisablePeerAccess(peer: CUcontext);
 
     cuMemGetInfo_v2(free: &mut usize, total: &mut usize);
     cuMemAlloc_v2(address: &mut Address, size: usize);
     cuMemAllocManaged(address: &mut Address, size: usize, flags: u32);
     cuMemHostAlloc(address: &mut Address, size: usize, flags: u32);
+    cuMemAdvise(address: Address, size: usize, advice: u32, device: c_int);
+    cuMemPrefetchAsync(address: Address, size: usize, device: c_int, stream: CUstream);
+
+    cuDeviceGetDefaultMemPool(pool: &mut CUmemoryPool, device: c_int);
+    cuMemPoolCreate(pool: &mut CUmemoryPool, properties: &PoolProperties);
+    cuMemPoolGetAttribute(pool: CUmemoryPool, attribute: u32, value: &mut u64);
+    cuMemPoolSetAttribute(pool: CUmemoryPool, attribute: u32, value: &u64);
+    cuMemPoolTrimTo(pool: CUmemoryPool, bytes_to_keep: usize);
+    cuMemAllocFromPoolAsync(address: &mut Address, size: usize, pool: CUmemoryPool, stream: CUstream);
+
+    cuMemGetAllocationGranularity(bytes: &mut usize, properties: &AllocationProperties, option: u32);
+    cuMemCreate(memory: &mut CUmemGenericAllocationHandle, size: usize, properties: &AllocationProperties,
+        flags: u64);
+    cuMemAddressReserve(start: &mut Address, size: usize, alignment: usize, hint: Address, flags: u64);
+    cuMemAddressFree(start: Address, size: usize);
+    cuMemMap(start: Address, size: usize, offset: usize, memory: CUmemGenericAllocationHandle, flags: u64);
+    cuMemUnmap(start: Address, size: usize);
+    cuMemGetAccess(flags: &mut u64, location: &Location, address: Address);
+
+    cuStreamCreateWithPriority(stream: &mut CUstream, flags: u32, priority: c_int);
+    cuStreamGetCtx(stream: CUstream, context: &mut CUcontext);
+    cuStreamQuery(stream: CUstream);
+    cuStreamSynchronize(stream: CUstream);
+    cuStreamWaitEvent(stream: CUstream, event: CUevent, flags: c_uint);
+    cuEventCreate(event: &mut CUevent, flags: u32);
+    cuEventRecord(event: CUevent, stream: CUstream);
+    cuEventQuery(event: CUevent);
+    cuEventSynchronize(event: CUevent);
+    cuEventElapsedTime(milliseconds: &mut f32, start: CUevent, end: CUevent);
+
+    cuModuleGetFunctionCount(count: &mut c_uint, module: CUmodule);
+    cuFuncGetName(name: &mut *const c_char, function: CUfunction);
+    cuFuncGetAttribute(value: &mut c_int, attribute: u32, function: CUfunction);
+    cuFuncSetAttribute(function: CUfunction, attribute: u32, value: c_int);
+    cuFuncGetParamInfo(function: CUfunction, index: usize, offset: &mut usize, size: &mut usize);
+    cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks: &mut c_int, function: CUfunction, threads: c_int,
+        shared: usize);
+
+    cuGraphCreate(graph: &mut CUgraph, flags: c_uint);
+}
+
+// These destroy an object, follow a pointer, run a kernel, or may not be called from two threads.
+functions! {
+    [unsafe]
+    cuDeviceGetName(name: *mut c_char, length: c_int, device: c_int);
+    cuDeviceGetPCIBusId(id: *mut c_char, length: c_int, device: c_int);
+
     cuMemFree_v2(address: Address);
     cuMemFreeHost(address: Address);
-    cuPointerGetAttribute(value: *mut c_void, attribute: u32, address: Address);
-    cuMemAdvise(address: Address, size: usize, advice: u32, device: c_int);
-    cuMemPrefetchAsync(address: Address, size: usize, device: c_int, stream: Native);
-    cuMemcpyAsync(to: Address, from: Address, size: usize, stream: Native);
-    cuMemcpy3DAsync_v2(copy: &Copy3d, stream: Native);
-    cuMemsetD8Async(to: Address, value: u8, count: usize, stream: Native);
-    cuMemsetD16Async(to: Address, value: u16, count: usize, stream: Native);
-    cuMemsetD32Async(to: Address, value: u32, count: usize, stream: Native);
-    cuMemsetD2D8Async(to: Address, pitch: usize, value: u8, width: usize, height: usize, stream: Native);
-    cuMemsetD2D32Async(to: Address, pitch: usize, value: u32, width: usize, height: usize, stream: Native);
+    cuMemFreeAsync(address: Address, stream: CUstream);
+    cuMemPoolDestroy(pool: CUmemoryPool);
+    cuMemRelease(memory: CUmemGenericAllocationHandle);
+    cuMemSetAccess(start: Address, size: usize, descriptions: *const AccessDescription, count: usize);
+    cuPointerGetAttributes(count: c_uint, attributes: *const u32, values: *const *mut usize, address: Address);
 
-    cuStreamCreateWithPriority(stream: &mut Native, flags: u32, priority: c_int);
-    cuStreamDestroy_v2(stream: Native);
-    cuStreamGetCtx(stream: Native, context: &mut Native);
-    cuStreamQuery(stream: Native);
-    cuStreamSynchronize(stream: Native);
-    cuStreamWaitEvent(stream: Native, event: Native, flags: c_uint);
-    cuEventCreate(event: &mut Native, flags: u32);
-    cuEventDestroy_v2(event: Native);
-    cuEventRecord(event: Native, stream: Native);
-    cuEventQuery(event: Native);
-    cuEventSynchronize(event: Native);
-    cuEventElapsedTime(milliseconds: &mut f32, start: Native, end: Native);
+    cuMemcpyAsync(to: Address, from: Address, size: usize, stream: CUstream);
+    cuMemcpy3DAsync_v2(copy: &Copy3d, stream: CUstream);
+    cuMemsetD8Async(to: Address, value: u8, count: usize, stream: CUstream);
+    cuMemsetD16Async(to: Address, value: u16, count: usize, stream: CUstream);
+    cuMemsetD32Async(to: Address, value: u32, count: usize, stream: CUstream);
+    cuMemsetD2D8Async(to: Address, pitch: usize, value: u8, width: usize, height: usize, stream: CUstream);
+    cuMemsetD2D16Async(to: Address, pitch: usize, value: u16, width: usize, height: usize, stream: CUstream);
+    cuMemsetD2D32Async(to: Address, pitch: usize, value: u32, width: usize, height: usize, stream: CUstream);
 
-    cuModuleLoadDataEx(module: &mut Native, image: *const u8, count: c_uint, options: *const u32,
+    cuStreamDestroy_v2(stream: CUstream);
+    cuEventDestroy_v2(event: CUevent);
+
+    cuModuleLoadDataEx(module: &mut CUmodule, image: *const u8, count: c_uint, options: *const u32,
         values: *mut usize);
-    cuModuleUnload(module: Native);
-    cuModuleGetFunction(function: &mut Native, module: Native, name: *const c_char);
-    cuModuleGetGlobal_v2(address: &mut Address, size: &mut usize, module: Native, name: *const c_char);
-    cuFuncGetAttribute(value: &mut c_int, attribute: u32, function: Native);
-    cuFuncSetAttribute(function: Native, attribute: u32, value: c_int);
-    cuFuncGetParamInfo(function: Native, index: usize, offset: &mut usize, size: &mut usize);
-    cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks: &mut c_int, function: Native, threads: c_int,
-        shared: usize);
-    cuLaunchKernel(function: Native, grid_x: u32, grid_y: u32, grid_z: u32, x: u32, y: u32, z: u32,
-        shared: u32, stream: Native, parameters: *const *const u8, extra: usize);
-    cuLaunchCooperativeKernel(function: Native, grid_x: u32, grid_y: u32, grid_z: u32, x: u32, y: u32,
-        z: u32, shared: u32, stream: Native, parameters: *const *const u8);
+    cuModuleUnload(module: CUmodule);
+    cuModuleEnumerateFunctions(functions: *mut CUfunction, count: c_uint, module: CUmodule);
+    cuModuleGetFunction(function: &mut CUfunction, module: CUmodule, name: *const c_char);
+    cuModuleGetGlobal_v2(address: &mut Address, size: &mut usize, module: CUmodule, name: *const c_char);
+    cuLaunchKernel(function: CUfunction, grid_x: u32, grid_y: u32, grid_z: u32, x: u32, y: u32, z: u32,
+        shared: u32, stream: CUstream, arguments: *const Address, extra: usize);
+    cuLaunchCooperativeKernel(function: CUfunction, grid_x: u32, grid_y: u32, grid_z: u32, x: u32, y: u32,
+        z: u32, shared: u32, stream: CUstream, arguments: *const Address);
+
+    cuGraphDestroy(graph: CUgraph);
+    cuGraphAddEmptyNode(node: &mut CUgraphNode, graph: CUgraph, after: *const CUgraphNode, count: usize);
+    cuGraphAddKernelNode_v2(node: &mut CUgraphNode, graph: CUgraph, after: *const CUgraphNode, count: usize,
+        kernel: &KernelNode);
+    cuGraphAddMemcpyNode(node: &mut CUgraphNode, graph: CUgraph, after: *const CUgraphNode, count: usize,
+        copy: &Copy3d, context: CUcontext);
+    cuGraphAddMemsetNode(node: &mut CUgraphNode, graph: CUgraph, after: *const CUgraphNode, count: usize,
+        set: &Memset, context: CUcontext);
+    cuGraphAddChildGraphNode(node: &mut CUgraphNode, graph: CUgraph, after: *const CUgraphNode, count: usize,
+        child: CUgraph);
+    cuGraphInstantiateWithFlags(executable: &mut CUgraphExec, graph: CUgraph, flags: u64);
+    cuGraphExecDestroy(executable: CUgraphExec);
+    cuGraphExecKernelNodeSetParams_v2(executable: CUgraphExec, node: CUgraphNode, kernel: &KernelNode);
+    cuGraphNodeSetEnabled(executable: CUgraphExec, node: CUgraphNode, enabled: c_uint);
+    cuGraphLaunch(executable: CUgraphExec, stream: CUstream);
 }

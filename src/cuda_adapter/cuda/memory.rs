@@ -1,12 +1,49 @@
-//! Allocations, and the stream operations on them.
+//! Allocations, and the parts of memory that a GPU may read and write.
 
+use std::marker::PhantomData;
+use std::mem;
 use std::ops::Range;
 use std::ptr;
 
 use super::ffi::*;
 use super::names::{mem_attach, memhostalloc, memorytype, pointer_attribute};
-use super::{Address, Gpu, Stream};
-use crate::error::Result;
+use super::{Address, Gpu, Pool, Stream};
+use crate::error::{Error, Result, ensure};
+
+/// Memory on the host or on a GPU, which copies and fills may use.
+#[derive(Clone, Copy)]
+pub struct Span<'a> {
+    address: Address,
+    size: usize,
+    _owner: PhantomData<&'a ()>,
+}
+
+impl Span<'_> {
+    /// # Safety
+    ///
+    /// The bytes must stay allocated until all work that was given the span has ended, and no Rust
+    /// reference may cover them meanwhile.
+    pub unsafe fn new(address: Address, size: usize) -> Self {
+        Self { address, size, _owner: PhantomData }
+    }
+
+    pub fn address(self) -> Address {
+        self.address
+    }
+
+    pub fn size(self) -> usize {
+        self.size
+    }
+
+    pub fn part(self, offset: usize, size: usize) -> Result<Self> {
+        ensure(offset.checked_add(size).is_some_and(|end| end <= self.size), Error::InvalidSize)?;
+        Ok(Self { address: self.address + offset, size, ..self })
+    }
+
+    pub fn skip(self, offset: usize) -> Result<Self> {
+        self.part(offset, self.size.saturating_sub(offset))
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -18,7 +55,9 @@ pub enum Kind {
 pub struct Memory {
     gpu: &'static Gpu,
     kind: Kind,
-    pub address: Address,
+    address: Address,
+    size: usize,
+    is_pooled: bool,
 }
 
 impl Memory {
@@ -28,23 +67,46 @@ impl Memory {
     pub fn new(gpu: &'static Gpu, kind: Kind, size: usize) -> Result<Self> {
         gpu.activate()?;
         let address = output(|address| match kind {
-            Kind::Host => unsafe {
-                cuMemHostAlloc(address, size, memhostalloc::PORTABLE | memhostalloc::DEVICEMAP)
-            },
-            Kind::Device => unsafe { cuMemAlloc_v2(address, size) },
-            Kind::Shared => unsafe { cuMemAllocManaged(address, size, mem_attach::GLOBAL) },
+            Kind::Host => cuMemHostAlloc(address, size, memhostalloc::PORTABLE | memhostalloc::DEVICEMAP),
+            Kind::Device => cuMemAlloc_v2(address, size),
+            Kind::Shared => cuMemAllocManaged(address, size, mem_attach::GLOBAL),
         })?;
-        Ok(Self { gpu, kind, address })
+        Ok(Self { gpu, kind, address, size, is_pooled: false })
+    }
+
+    /// Device memory for the work that comes after this point of `stream`.
+    pub fn from_pool(pool: &Pool, stream: &Stream, size: usize) -> Result<Self> {
+        let stream = stream.enter()?;
+        let address = output(|address| cuMemAllocFromPoolAsync(address, size, pool.handle(), stream))?;
+        Ok(Self { gpu: pool.gpu, kind: Kind::Device, address, size, is_pooled: true })
+    }
+
+    pub fn span(&self) -> Span<'_> {
+        // SAFETY: the memory is ours alone, and freeing it waits for the GPU.
+        unsafe { Span::new(self.address, self.size) }
+    }
+
+    /// Frees the memory when `stream` gets to this point. The host waits unless it is from a pool.
+    pub fn free_after(self, stream: &Stream) -> Result {
+        if !self.is_pooled {
+            return stream.synchronize();
+        }
+        let address = self.address;
+        mem::forget(self);
+        // SAFETY: this is the only owner. Work on another stream that comes too late meets the
+        // pool's device memory, which the host cannot refer to.
+        unsafe { cuMemFreeAsync(address, stream.enter()?) }
     }
 }
 
 impl Drop for Memory {
     /// This fails only after a kernel's fault, which every wait reports, or when the process ends.
     fn drop(&mut self) {
-        let _ = self.gpu.activate().and_then(|()| match self.kind {
-            Kind::Host => unsafe { cuMemFreeHost(self.address) },
-            Kind::Device | Kind::Shared => unsafe { cuMemFree_v2(self.address) },
-        });
+        // CUDA waits for the GPU by itself, except for a pool's memory.
+        let ready = if self.is_pooled { self.gpu.synchronize() } else { self.gpu.activate() };
+        let free = if self.kind == Kind::Host { cuMemFreeHost } else { cuMemFree_v2 };
+        // SAFETY: this is the only owner, and no span outlives it.
+        let _ = ready.and_then(|()| unsafe { free(self.address) });
     }
 }
 
@@ -52,85 +114,26 @@ impl Drop for Memory {
 #[derive(Clone)]
 pub struct Place {
     pub kind: Kind,
-    /// The position of its GPU in [`Gpu::all`].
+    /// The index of its GPU.
     pub gpu: usize,
     pub range: Range<Address>,
 }
 
 /// Asks CUDA, which also knows what other libraries allocated.
 pub fn locate(address: Address) -> Option<Place> {
-    let ask = |attribute| {
-        // No answer is wider, and the host is little-endian.
-        output(|value: &mut usize| unsafe {
-            cuPointerGetAttribute(ptr::from_mut(value).cast(), attribute, address)
-        })
-        .ok()
-    };
-    let kind = match ask(pointer_attribute::MEMORY_TYPE)? as u32 {
-        _ if ask(pointer_attribute::IS_MANAGED)? != 0 => Kind::Shared,
+    use pointer_attribute::*;
+    let attributes = [MEMORY_TYPE, IS_MANAGED, DEVICE_ORDINAL, RANGE_START_ADDR, RANGE_SIZE];
+    let mut values = [0; 5];
+    let pointers = values.each_mut().map(ptr::from_mut);
+    // Unlike the query for one attribute, this one takes ordinary host memory for no error.
+    // SAFETY: there is a word for each answer, and none is wider. The host is little-endian.
+    unsafe { cuPointerGetAttributes(5, attributes.as_ptr(), pointers.as_ptr(), address) }.ok()?;
+    let [memory_type, is_managed, gpu, start, size] = values;
+    let kind = match memory_type as u32 {
+        _ if is_managed != 0 => Kind::Shared,
         memorytype::HOST => Kind::Host,
         memorytype::DEVICE => Kind::Device,
         _ => return None,
     };
-    let start = ask(pointer_attribute::RANGE_START_ADDR)?;
-    let range = start..start + ask(pointer_attribute::RANGE_SIZE)?;
-    Some(Place { kind, gpu: ask(pointer_attribute::DEVICE_ORDINAL)?, range })
-}
-
-/// The corner of a box in an array of rows, and the distances in bytes between rows and slices.
-#[derive(Clone, Copy)]
-pub struct Pitched {
-    pub address: Address,
-    pub row: usize,
-    pub slice: usize,
-}
-
-impl Stream {
-    pub fn copy(&self, to: Address, from: Address, size: usize) -> Result {
-        if size == 0 { Ok(()) } else { unsafe { cuMemcpyAsync(to, from, size, self.enter()?) } }
-    }
-
-    /// On both sides a slice must be a whole number of rows.
-    pub fn copy_box(&self, to: Pitched, from: Pitched, extent: [usize; 3]) -> Result {
-        let side = |side: Pitched| CopySide {
-            memory_type: memorytype::UNIFIED,
-            device: side.address,
-            pitch: side.row,
-            height: side.slice / side.row,
-            ..CopySide::default()
-        };
-        unsafe { cuMemcpy3DAsync_v2(&Copy3d { from: side(from), to: side(to), extent }, self.enter()?) }
-    }
-
-    /// Writes `count` copies of a value of 1, 2 or 4 bytes.
-    pub fn set(&self, to: Address, value: &[u8], count: usize) -> Result {
-        let stream = self.enter()?;
-        match *value {
-            [a, b, c, d] => unsafe { cuMemsetD32Async(to, u32::from_ne_bytes([a, b, c, d]), count, stream) },
-            [a, b] => unsafe { cuMemsetD16Async(to, u16::from_ne_bytes([a, b]), count, stream) },
-            _ => unsafe { cuMemsetD8Async(to, value[0], count, stream) },
-        }
-    }
-
-    /// Writes `count` copies of a value of 1 or 4 bytes, `stride` bytes apart.
-    pub fn set_strided(&self, to: Address, value: &[u8], stride: usize, count: usize) -> Result {
-        let stream = self.enter()?;
-        match value.try_into() {
-            Ok(word) => unsafe { cuMemsetD2D32Async(to, stride, u32::from_ne_bytes(word), 1, count, stream) },
-            Err(_) => unsafe { cuMemsetD2D8Async(to, stride, value[0], 1, count, stream) },
-        }
-    }
-
-    pub fn prefetch(&self, address: Address, size: usize) -> Result {
-        unsafe { cuMemPrefetchAsync(address, size, self.gpu.native, self.enter()?) }
-    }
-}
-
-impl Gpu {
-    /// The advice concerns this GPU, or else the host.
-    pub fn advise(&self, address: Address, size: usize, advice: u32, about_host: bool) -> Result {
-        const HOST: i32 = -1;
-        self.activate()?;
-        unsafe { cuMemAdvise(address, size, advice, if about_host { HOST } else { self.native }) }
-    }
+    Some(Place { kind, gpu, range: start..start + size }).filter(|place| place.range.contains(&address))
 }

@@ -1,127 +1,133 @@
 //! Loaded device code, and its kernels.
 
-use std::ffi::CStr;
-use std::ops::Range;
+use std::collections::HashSet;
+use std::ffi::{CStr, CString};
 use std::ptr;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use super::ffi::*;
 use super::names::{error, func_attribute, jit};
-use super::{Address, Gpu, Native, Stream};
-use crate::error::{Error, Result};
+use super::{Code, Gpu, Native, Span};
+use crate::error::Result;
 
 pub struct Module {
     gpu: &'static Gpu,
-    pub native: Native,
+    handle: CUmodule,
+    /// Drivers before CUDA 12.4 cannot list them.
+    kernel_names: OnceLock<Option<HashSet<CString>>>,
 }
 
 impl Module {
-    /// `code` is a fat binary, a cubin or PTX. What CUDA's compiler objects to goes to `log`.
-    pub fn load(gpu: &'static Gpu, code: &[u8], log: &mut String) -> Result<Arc<Self>> {
+    /// What CUDA's compiler objects to goes to `log`.
+    pub fn load(gpu: &'static Gpu, code: &Code, log: &mut String) -> Result<Arc<Self>> {
         gpu.activate()?;
-        // CUDA takes no length, and reads PTX up to a NUL.
-        let code = [code, &[0]].concat();
         let mut errors = [0u8; 8192];
         let options = [jit::ERROR_LOG_BUFFER, jit::ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values = [errors.as_mut_ptr() as usize, errors.len() - 1];
+        // SAFETY: `Code` is a whole image, each option has its value, and the log's size is within it.
         let loaded = output(|module| unsafe {
             cuModuleLoadDataEx(module, code.as_ptr(), 2, options.as_ptr(), values.as_mut_ptr())
         });
         log.push_str(&until_nul(&errors));
-        loaded.map(|native| Arc::new(Self { gpu, native }))
+        loaded.map(|handle| Arc::new(Self { gpu, handle, kernel_names: OnceLock::new() }))
+    }
+
+    pub fn native(&self) -> Native {
+        self.handle.into()
     }
 
     pub fn function(self: &Arc<Self>, name: &CStr) -> Result<Option<Function>> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         self.gpu.activate()?;
-        let found = output(|function| unsafe { cuModuleGetFunction(function, self.native, name.as_ptr()) });
-        let Some(native) = unless(error::NOT_FOUND, found)? else { return Ok(None) };
-        Ok(Some(Function { module: Arc::clone(self), native, parameters: parameter_sizes(native) }))
+        // Asking for a kernel that is absent is an error, which NVIDIA's tools would report.
+        let names = self.kernel_names.get_or_init(|| self.list_kernels().ok());
+        if names.as_ref().is_some_and(|names| !names.contains(name)) {
+            return Ok(None);
+        }
+        // SAFETY: the name ends with a NUL.
+        let found = output(|function| unsafe { cuModuleGetFunction(function, self.handle, name.as_ptr()) });
+        let function = |handle| Function {
+            module: Arc::clone(self),
+            handle,
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+        };
+        Ok(unless(error::NOT_FOUND, found)?.map(function))
     }
 
-    pub fn global(&self, name: &CStr) -> Result<Option<Range<Address>>> {
+    fn list_kernels(&self) -> Result<HashSet<CString>> {
+        let count = output(|count| cuModuleGetFunctionCount(count, self.handle))?;
+        let mut functions = vec![CUfunction::default(); count as usize];
+        if count > 0 {
+            // SAFETY: there is room for `count` handles.
+            unsafe { cuModuleEnumerateFunctions(functions.as_mut_ptr(), count, self.handle) }?;
+        }
+        let name = |function| {
+            let mut name = ptr::null();
+            cuFuncGetName(&mut name, function)?;
+            // SAFETY: CUDA gave a string that lasts as long as the module.
+            Ok(unsafe { CStr::from_ptr(name) }.into())
+        };
+        functions.into_iter().map(name).collect()
+    }
+
+    pub fn global(&self, name: &CStr) -> Result<Option<Span<'_>>> {
         self.gpu.activate()?;
         let mut size = 0;
+        // SAFETY: the name ends with a NUL.
         let found =
-            output(|start| unsafe { cuModuleGetGlobal_v2(start, &mut size, self.native, name.as_ptr()) });
-        Ok(unless(error::NOT_FOUND, found)?.map(|start| start..start + size))
+            output(|start| unsafe { cuModuleGetGlobal_v2(start, &mut size, self.handle, name.as_ptr()) });
+        // SAFETY: the variable is device memory that lasts as long as the module.
+        Ok(unless(error::NOT_FOUND, found)?.map(|start| unsafe { Span::new(start, size) }))
     }
 }
 
 impl Drop for Module {
     fn drop(&mut self) {
-        let _ = self.gpu.activate().and_then(|()| unsafe { cuModuleUnload(self.native) });
+        // SAFETY: each function and each graph that has one holds the module.
+        let _ = self.gpu.activate().and_then(|()| unsafe { cuModuleUnload(self.handle) });
     }
 }
 
-fn parameter_sizes(function: Native) -> Option<Vec<usize>> {
-    let size = |index| output(|size| unsafe { cuFuncGetParamInfo(function, index, &mut 0, size) });
-    // Only asking for one too many tells how many there are.
-    (0..).map_while(|index| unless(error::INVALID_VALUE, size(index)).transpose()).collect::<Result<_>>().ok()
-}
-
 pub struct Function {
-    module: Arc<Module>,
-    pub native: Native,
-    /// The size of each. Drivers before CUDA 12.4 cannot tell.
-    pub parameters: Option<Vec<usize>>,
-}
-
-pub struct Launch {
-    pub grid: [u32; 3],
-    pub block: [u32; 3],
-    pub shared_bytes: u32,
-    /// Whether all blocks must be resident at once.
-    pub cooperative: bool,
+    pub(super) module: Arc<Module>,
+    pub(super) handle: CUfunction,
+    /// Unlike the handle, it is never used again.
+    pub(super) id: u64,
 }
 
 impl Function {
+    pub fn native(&self) -> Native {
+        self.handle.into()
+    }
+
+    /// The sizes of the first `count` parameters, or of all if there are fewer. Drivers before CUDA 12.4
+    /// cannot tell.
+    ///
+    /// CUDA shows where they end only by an error, which NVIDIA's tools would report. So a launch asks
+    /// about as many as it has arguments.
+    pub fn parameter_sizes(&self, count: usize) -> Option<Vec<usize>> {
+        self.module.gpu.activate().ok()?;
+        let size = |index| output(|size| cuFuncGetParamInfo(self.handle, index, &mut 0, size));
+        let sizes = (0..count).map_while(|index| unless(error::INVALID_VALUE, size(index)).transpose());
+        sizes.collect::<Result<_>>().ok()
+    }
+
     pub fn attribute(&self, attribute: u32) -> Result<usize> {
         self.module.gpu.activate()?;
-        output(|value| unsafe { cuFuncGetAttribute(value, attribute, self.native) }).map(|v| v as usize)
+        output(|value| cuFuncGetAttribute(value, attribute, self.handle)).map(|value| value as usize)
     }
 
     pub fn allow_shared_bytes(&self, bytes: usize) -> Result {
         self.module.gpu.activate()?;
-        unsafe {
-            cuFuncSetAttribute(self.native, func_attribute::MAX_DYNAMIC_SHARED_SIZE_BYTES, bytes as i32)
-        }
+        cuFuncSetAttribute(self.handle, func_attribute::MAX_DYNAMIC_SHARED_SIZE_BYTES, bytes as i32)
     }
 
     pub fn blocks_per_multiprocessor(&self, threads: usize, shared_bytes: usize) -> Result<usize> {
         self.module.gpu.activate()?;
-        let blocks = output(|blocks| unsafe {
-            cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, self.native, threads as i32, shared_bytes)
+        let blocks = output(|blocks| {
+            cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, self.handle, threads as i32, shared_bytes)
         });
         blocks.map(|blocks| blocks as usize)
-    }
-
-    pub fn launch<'a>(
-        &self,
-        stream: &Stream,
-        launch: &Launch,
-        arguments: impl Iterator<Item = &'a [u8]> + Clone,
-    ) -> Result {
-        self.check(arguments.clone())?;
-        // Where the check knows nothing, the null stands in for a missing argument.
-        let pointers: Vec<*const u8> = arguments.map(<[u8]>::as_ptr).chain([ptr::null()]).collect();
-        let Launch { grid: [gx, gy, gz], block: [x, y, z], shared_bytes: shared, cooperative } = *launch;
-        let (kernel, stream, arguments) = (self.native, stream.enter()?, pointers.as_ptr());
-        if cooperative {
-            unsafe { cuLaunchCooperativeKernel(kernel, gx, gy, gz, x, y, z, shared, stream, arguments) }
-        } else {
-            unsafe { cuLaunchKernel(kernel, gx, gy, gz, x, y, z, shared, stream, arguments, 0) }
-        }
-    }
-
-    /// CUDA reads as many bytes as each parameter has, whatever the argument.
-    fn check<'a>(&self, mut arguments: impl Iterator<Item = &'a [u8]>) -> Result {
-        for (index, &wanted) in self.parameters.iter().flatten().enumerate() {
-            let given = arguments.next().map_or(0, <[u8]>::len);
-            if given < wanted {
-                let problem = format!("kernel argument {index} takes {wanted} bytes, but was given {given}");
-                return Err(Error::Refused(problem));
-            }
-        }
-        Ok(())
     }
 }

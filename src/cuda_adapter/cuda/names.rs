@@ -28,6 +28,8 @@ pub mod device_attribute {
     pub const CONCURRENT_MANAGED_ACCESS: u32 = 89;
     pub const COOPERATIVE_LAUNCH: u32 = 95;
     pub const MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: u32 = 97;
+    pub const VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED: u32 = 102;
+    pub const MEMORY_POOLS_SUPPORTED: u32 = 115;
 }
 
 /// `CU_DEVICE_P2P_ATTRIBUTE_`
@@ -40,9 +42,11 @@ pub mod device_p2p_attribute {
 pub mod error {
     pub const INVALID_VALUE: u32 = 1;
     pub const OUT_OF_MEMORY: u32 = 2;
+    pub const STUB_LIBRARY: u32 = 34;
+    pub const NO_BINARY_FOR_GPU: u32 = 209;
+    pub const UNSUPPORTED_PTX_VERSION: u32 = 222;
     pub const NOT_FOUND: u32 = 500;
     pub const NOT_READY: u32 = 600;
-    pub const PEER_ACCESS_ALREADY_ENABLED: u32 = 704;
     pub const NOT_SUPPORTED: u32 = 801;
 }
 
@@ -67,6 +71,13 @@ pub mod jit {
     pub const ERROR_LOG_BUFFER_SIZE_BYTES: u32 = 6;
 }
 
+/// `CU_MEM_ACCESS_FLAGS_PROT_`
+pub mod mem_access_flags_prot {
+    pub const NONE: u32 = 0;
+    pub const READ: u32 = 1;
+    pub const READWRITE: u32 = 3;
+}
+
 /// `CU_MEM_ADVISE_`
 pub mod mem_advise {
     pub const SET_READ_MOSTLY: u32 = 1;
@@ -77,9 +88,25 @@ pub mod mem_advise {
     pub const UNSET_ACCESSED_BY: u32 = 6;
 }
 
+/// `CU_MEM_ALLOC_GRANULARITY_`
+pub mod mem_alloc_granularity {
+    pub const MINIMUM: u32 = 0;
+    pub const RECOMMENDED: u32 = 1;
+}
+
+/// `CU_MEM_ALLOCATION_TYPE_`
+pub mod mem_allocation_type {
+    pub const PINNED: u32 = 1;
+}
+
 /// `CU_MEM_ATTACH_`
 pub mod mem_attach {
     pub const GLOBAL: u32 = 1;
+}
+
+/// `CU_MEM_LOCATION_TYPE_`
+pub mod mem_location_type {
+    pub const DEVICE: u32 = 1;
 }
 
 /// `CU_MEMHOSTALLOC_`
@@ -93,6 +120,15 @@ pub mod memorytype {
     pub const HOST: u32 = 1;
     pub const DEVICE: u32 = 2;
     pub const UNIFIED: u32 = 4;
+}
+
+/// `CU_MEMPOOL_ATTR_`
+pub mod mempool_attr {
+    pub const RELEASE_THRESHOLD: u32 = 4;
+    pub const RESERVED_MEM_CURRENT: u32 = 5;
+    pub const RESERVED_MEM_HIGH: u32 = 6;
+    pub const USED_MEM_CURRENT: u32 = 7;
+    pub const USED_MEM_HIGH: u32 = 8;
 }
 
 /// `CU_POINTER_ATTRIBUTE_`

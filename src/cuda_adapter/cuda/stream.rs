@@ -2,13 +2,13 @@
 
 use super::ffi::*;
 use super::names::{error, event, stream};
-use super::{Gpu, Native};
-use crate::error::Result;
+use super::{Address, Gpu, Native, Operation, Span};
+use crate::error::{Error, Result, ensure};
 use crate::object::lock;
 
 pub struct Stream {
     pub gpu: &'static Gpu,
-    native: Native,
+    handle: CUstream,
     owned: bool,
 }
 
@@ -26,35 +26,74 @@ impl Stream {
         // The usual priority, 0, is also the lowest.
         let mut priority = 0;
         if options.urgent {
-            unsafe { cuCtxGetStreamPriorityRange(&mut 0, &mut priority) }?;
+            cuCtxGetStreamPriorityRange(&mut 0, &mut priority)?;
         }
-        let native = output(|stream| unsafe { cuStreamCreateWithPriority(stream, flags, priority) })?;
-        Ok(Self { gpu, native, owned: true })
+        let handle = output(|stream| cuStreamCreateWithPriority(stream, flags, priority))?;
+        Ok(Self { gpu, handle, owned: true })
     }
 
-    /// A stream of the program's own, if it belongs to `gpu`.
-    pub fn adopt(gpu: &'static Gpu, native: Native, owned: bool) -> Result<Option<Self>> {
-        gpu.activate()?;
-        let context = output(|context| unsafe { cuStreamGetCtx(native, context) })?;
-        Ok((context == gpu.context()?).then(|| Self { gpu, native, owned }))
+    /// A stream of the program's own, which must be in the primary context of one of `gpus`. A default
+    /// stream is that of the current context, or else of the first GPU.
+    ///
+    /// # Safety
+    ///
+    /// `native` must be a stream that outlives the result. With `owned`, nobody else may destroy it.
+    pub unsafe fn adopt(gpus: &[&'static Gpu], native: Native, owned: bool) -> Result<Self> {
+        // Null, `CU_STREAM_LEGACY` and `CU_STREAM_PER_THREAD`
+        let is_default = native <= 2;
+        let before = output(cuCtxGetCurrent)?;
+        if is_default && before == CUcontext::default() {
+            gpus.first().ok_or(Error::WrongDevice)?.activate()?;
+        }
+        // SAFETY: the caller answers for it.
+        let handle = unsafe { CUstream::from_native(native) };
+        let context = output(|context| cuStreamGetCtx(handle, context))?;
+        // Comparing it with the context of each GPU would start them all.
+        cuCtxSetCurrent(context)?;
+        let device = output(cuCtxGetDevice)?;
+        cuCtxSetCurrent(before)?;
+        let gpu = *gpus.iter().find(|gpu| gpu.native == device).ok_or(Error::WrongDevice)?;
+        ensure(gpu.context()? == context, Error::WrongDevice)?;
+        Ok(Self { gpu, handle, owned: owned && !is_default })
     }
 
     /// Makes the stream's context current, and gives CUDA's handle.
-    pub fn enter(&self) -> Result<Native> {
-        self.gpu.activate().map(|()| self.native)
+    pub(super) fn enter(&self) -> Result<CUstream> {
+        self.gpu.activate().map(|()| self.handle)
+    }
+
+    /// The same, for the program's own calls.
+    pub fn native(&self) -> Result<Native> {
+        self.enter().map(Native::from)
+    }
+
+    pub fn run(&self, operation: &Operation) -> Result {
+        operation.start(self.enter()?)
+    }
+
+    /// Copies `bytes` to the start of `to`, and waits for that.
+    pub fn upload(&self, to: Span, bytes: &[u8]) -> Result {
+        let to = to.part(0, bytes.len())?.address();
+        // SAFETY: both ranges are valid, and `bytes` is only read, and only until the wait ends.
+        unsafe { cuMemcpyAsync(to, bytes.as_ptr() as Address, bytes.len(), self.enter()?) }?;
+        self.synchronize()
+    }
+
+    pub fn prefetch(&self, address: Address, size: usize) -> Result {
+        cuMemPrefetchAsync(address, size, self.gpu.native, self.enter()?)
     }
 
     pub fn is_idle(&self) -> Result<bool> {
-        Ok(unless(error::NOT_READY, unsafe { cuStreamQuery(self.enter()?) })?.is_some())
+        Ok(unless(error::NOT_READY, cuStreamQuery(self.enter()?))?.is_some())
     }
 
     pub fn synchronize(&self) -> Result {
-        unsafe { cuStreamSynchronize(self.enter()?) }
+        cuStreamSynchronize(self.enter()?)
     }
 
     /// Holds back later work until `marker` is reached.
     pub fn wait_for(&self, marker: &Marker) -> Result {
-        unsafe { cuStreamWaitEvent(self.enter()?, marker.native, 0) }
+        cuStreamWaitEvent(self.enter()?, marker.handle, 0)
     }
 
     /// A marker behind all the work so far.
@@ -62,9 +101,9 @@ impl Stream {
         let stream = self.enter()?;
         let flags = if timed { event::DEFAULT } else { event::DISABLE_TIMING };
         let spare = lock(&self.gpu.spare_events[usize::from(timed)]).pop();
-        let native = spare.map_or_else(|| output(|event| unsafe { cuEventCreate(event, flags) }), Ok)?;
-        let marker = Marker { gpu: self.gpu, native, fate: Fate::Reuse { timed } };
-        unsafe { cuEventRecord(native, stream) }.map(|()| marker)
+        let handle = spare.map_or_else(|| output(|event| cuEventCreate(event, flags)), Ok)?;
+        let marker = Marker { gpu: self.gpu, handle, fate: Fate::Reuse { timed } };
+        cuEventRecord(handle, stream).map(|()| marker)
     }
 }
 
@@ -73,14 +112,15 @@ impl Drop for Stream {
         if self.owned {
             // Otherwise a program could end before its last kernel has run, or has printed.
             let _ = self.synchronize();
-            let _ = unsafe { cuStreamDestroy_v2(self.native) };
+            // SAFETY: this is the only owner.
+            let _ = unsafe { cuStreamDestroy_v2(self.handle) };
         }
     }
 }
 
 pub struct Marker {
     gpu: &'static Gpu,
-    pub native: Native,
+    handle: CUevent,
     fate: Fate,
 }
 
@@ -92,24 +132,34 @@ enum Fate {
 
 impl Marker {
     /// A CUDA event of the program's own.
-    pub fn adopt(gpu: &'static Gpu, native: Native, owned: bool) -> Self {
-        Self { gpu, native, fate: if owned { Fate::Destroy } else { Fate::Leave } }
+    ///
+    /// # Safety
+    ///
+    /// `native` must be an event that outlives the result. With `owned`, nobody else may destroy it.
+    pub unsafe fn adopt(gpu: &'static Gpu, native: Native, owned: bool) -> Self {
+        // SAFETY: the caller answers for it.
+        let handle = unsafe { CUevent::from_native(native) };
+        Self { gpu, handle, fate: if owned { Fate::Destroy } else { Fate::Leave } }
+    }
+
+    pub fn native(&self) -> Native {
+        self.handle.into()
     }
 
     pub fn is_reached(&self) -> Result<bool> {
         self.gpu.activate()?;
-        Ok(unless(error::NOT_READY, unsafe { cuEventQuery(self.native) })?.is_some())
+        Ok(unless(error::NOT_READY, cuEventQuery(self.handle))?.is_some())
     }
 
     pub fn synchronize(&self) -> Result {
         self.gpu.activate()?;
-        unsafe { cuEventSynchronize(self.native) }
+        cuEventSynchronize(self.handle)
     }
 
     /// Waits for this marker. Both must be timed, and `earlier` must have been reached.
     pub fn nanoseconds_since(&self, earlier: &Marker) -> Result<u64> {
         self.synchronize()?;
-        let milliseconds = output(|time| unsafe { cuEventElapsedTime(time, earlier.native, self.native) })?;
+        let milliseconds = output(|time| cuEventElapsedTime(time, earlier.handle, self.handle))?;
         Ok((f64::from(milliseconds) * 1e6) as u64)
     }
 }
@@ -118,8 +168,9 @@ impl Drop for Marker {
     fn drop(&mut self) {
         match self.fate {
             // A stream that still waits for it keeps to the recording that it saw.
-            Fate::Reuse { timed } => lock(&self.gpu.spare_events[usize::from(timed)]).push(self.native),
-            Fate::Destroy => drop(unsafe { cuEventDestroy_v2(self.native) }),
+            Fate::Reuse { timed } => lock(&self.gpu.spare_events[usize::from(timed)]).push(self.handle),
+            // SAFETY: the program handed it over.
+            Fate::Destroy => drop(unsafe { cuEventDestroy_v2(self.handle) }),
             Fate::Leave => {}
         }
     }

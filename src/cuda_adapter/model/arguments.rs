@@ -1,9 +1,10 @@
 //! A kernel's arguments, and the layout of its dynamic shared memory.
 
+use std::mem;
 use std::sync::Weak;
 
 use super::{Access, Buffer};
-use crate::cuda::Stream;
+use crate::cuda::{ArgumentList, Gpu, Stream};
 use crate::error::{Error, Result, ensure};
 use crate::object::{Object, Shared};
 
@@ -12,7 +13,7 @@ const SCRATCH_ALIGNMENT: usize = 128;
 /// Programs ask for bytes, and then read them as vectors.
 const LEAST_ALIGNMENT: usize = 16;
 /// No kernel can have more parameters than CUDA has bytes for them.
-const MOST_ARGUMENTS: usize = 1 << 15;
+pub const MOST_ARGUMENTS: usize = 1 << 15;
 
 pub enum Argument<'a> {
     Value(&'a [u8]),
@@ -21,53 +22,59 @@ pub enum Argument<'a> {
     Buffer(Shared<Buffer>, Access),
 }
 
-#[derive(Default)]
-struct Slot {
-    /// What the kernel gets. The vector is kept between launches, so a launch allocates little.
-    bytes: Vec<u8>,
-    source: Source,
-}
-
-/// Where a slot's bytes come from, if they are known only at the launch.
-#[derive(Default)]
+/// Where an argument's bytes come from.
+#[derive(Clone, Default)]
 enum Source {
     #[default]
+    Unset,
     Given,
     Local(usize),
     /// Weak, or a cached kernel would keep the last buffer that it used from being freed.
     Buffer(Weak<Object<Buffer>>, Access),
 }
 
-impl Slot {
-    fn store(&mut self, bytes: &[u8]) {
-        self.bytes.clear();
-        self.bytes.extend_from_slice(bytes);
-    }
+#[derive(Clone, Default)]
+pub struct Arguments {
+    sources: Vec<Source>,
+    /// What the kernel gets for each.
+    pub list: ArgumentList,
+    /// How many of the sources are `Given`.
+    given: usize,
 }
 
-#[derive(Default)]
-pub struct Arguments(Vec<Slot>);
-
 impl Arguments {
-    pub fn len(&self) -> usize {
-        self.0.len()
+    #[inline]
+    pub fn set(&mut self, index: u32, argument: Argument) -> Result {
+        match (argument, self.sources.get(index as usize)) {
+            // A kernel's arguments keep their kinds from one launch to the next.
+            (Argument::Value(bytes), Some(Source::Given)) => {
+                self.list.set(index as usize, bytes);
+                Ok(())
+            }
+            (argument, _) => self.set_source(index as usize, argument),
+        }
     }
 
-    pub fn set(&mut self, index: usize, argument: Argument) -> Result {
+    #[inline(never)]
+    fn set_source(&mut self, index: usize, argument: Argument) -> Result {
         ensure(index < MOST_ARGUMENTS, Error::InvalidValue)?;
-        if index >= self.0.len() {
-            self.0.resize_with(index + 1, Slot::default);
-        }
-        let slot = &mut self.0[index];
-        slot.source = match argument {
+        self.sources.resize_with(self.sources.len().max(index + 1), Source::default);
+        let source = match argument {
             Argument::Value(bytes) => {
-                slot.store(bytes);
+                self.list.set(index, bytes);
                 Source::Given
             }
             Argument::Local(size) => Source::Local(size),
             Argument::Buffer(buffer, access) => Source::Buffer(Shared::downgrade(&buffer), access),
         };
+        self.given += usize::from(matches!(source, Source::Given));
+        self.given -= usize::from(matches!(mem::replace(&mut self.sources[index], source), Source::Given));
         Ok(())
+    }
+
+    /// Whether there is nothing to place, as with most kernels that use USM.
+    pub fn are_all_given(&self) -> bool {
+        self.given == self.sources.len()
     }
 
     /// Gives each local argument its offset in dynamic shared memory, and returns that memory's size.
@@ -75,40 +82,49 @@ impl Arguments {
     /// That memory starts at the address `base`, behind the kernel's own variables, and its first
     /// `reserved` bytes are taken. Scratch memory looks like any local argument, but is the last.
     pub fn place_locals(&mut self, base: usize, reserved: usize) -> usize {
-        let (count, mut end) = (self.0.len(), reserved);
-        for (index, slot) in self.0.iter_mut().enumerate() {
-            let Source::Local(size) = slot.source else { continue };
+        let (count, mut end) = (self.sources.len(), reserved);
+        for (index, source) in self.sources.iter().enumerate() {
+            let &Source::Local(size) = source else { continue };
             // The size of an array is a multiple of its elements' alignment.
             let natural = 1 << (size | SCRATCH_ALIGNMENT).trailing_zeros();
             let alignment = if index + 1 == count { SCRATCH_ALIGNMENT } else { LEAST_ALIGNMENT.max(natural) };
             let offset = (base + end).next_multiple_of(alignment) - base;
-            slot.store(&(offset as u32).to_ne_bytes());
+            self.list.set(index, &(offset as u32).to_ne_bytes());
             // A size that would overflow is refused later, like any that is too large.
             end = offset + size.min(u32::MAX as usize);
         }
         end
     }
 
-    /// Brings the buffers to the stream's GPU.
-    pub fn place_buffers(&mut self, stream: &Stream) -> Result {
-        for (index, slot) in self.0.iter_mut().enumerate() {
-            match &slot.source {
-                Source::Buffer(buffer, access) => {
-                    let address =
-                        buffer.upgrade().ok_or(Error::NullHandle)?.address(stream, *access, 0, 0)?;
-                    slot.store(&address.to_ne_bytes());
+    /// Gives each buffer argument its address on a GPU.
+    pub fn place_buffers(&mut self, gpu: &'static Gpu) -> Result {
+        for (index, source) in self.sources.iter().enumerate() {
+            match source {
+                Source::Buffer(buffer, _) => {
+                    let address = buffer.upgrade().ok_or(Error::NullHandle)?.on(gpu)?.address();
+                    self.list.set(index, &address.to_ne_bytes());
                 }
-                _ if slot.bytes.is_empty() => {
+                Source::Unset => {
                     return Err(Error::Refused(format!("kernel argument {index} was never set")));
                 }
-                _ => {}
+                Source::Given | Source::Local(_) => {}
             }
         }
         Ok(())
     }
 
-    pub fn bytes(&self) -> impl Iterator<Item = &[u8]> + Clone {
-        self.0.iter().map(|slot| &slot.bytes[..])
+    #[inline(never)]
+    pub fn bring_buffers_to(&self, stream: &Stream) -> Result {
+        self.buffers().try_for_each(|used| used.and_then(|(buffer, access)| buffer.bring_to(stream, access)))
+    }
+
+    pub fn buffers(&self) -> impl Iterator<Item = Result<(Shared<Buffer>, Access)>> {
+        self.sources.iter().filter_map(|source| match source {
+            Source::Buffer(buffer, access) => {
+                Some(buffer.upgrade().map(|buffer| (buffer, *access)).ok_or(Error::NullHandle))
+            }
+            _ => None,
+        })
     }
 }
 
@@ -119,10 +135,11 @@ mod tests {
     fn offsets(base: usize, reserved: usize, sizes: &[usize]) -> (Vec<u32>, usize) {
         let mut arguments = Arguments::default();
         for (index, &size) in sizes.iter().enumerate().rev() {
-            arguments.set(index, Argument::Local(size)).unwrap();
+            arguments.set(index as u32, Argument::Local(size)).unwrap();
         }
         let end = arguments.place_locals(base, reserved);
-        (arguments.bytes().map(|bytes| u32::from_ne_bytes(bytes.try_into().unwrap())).collect(), end)
+        let offset = |bytes: &Vec<u8>| u32::from_ne_bytes(bytes[..].try_into().unwrap());
+        (arguments.list.values().iter().map(offset).collect(), end)
     }
 
     #[test]

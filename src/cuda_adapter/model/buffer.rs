@@ -4,11 +4,11 @@ use std::sync::{Arc, Mutex};
 
 use super::Context;
 use super::device::per_device;
-use crate::cuda::{Address, Gpu, Kind, Memory, Stream, StreamOptions};
+use crate::cuda::{Address, Gpu, Kind, Memory, Operation, Span, Stream, StreamOptions};
 use crate::error::{Error, Result, ensure};
 use crate::object::{Lazy, Shared, lock};
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {
     Read,
     Write,
@@ -19,7 +19,7 @@ pub enum Contents {
     Nothing,
     CopyOf(Vec<u8>),
     /// Host memory that lives as long as the buffer, and that mappings use.
-    Host(Address),
+    Host(Span<'static>),
 }
 
 /// A whole buffer, or a part of one.
@@ -32,23 +32,20 @@ pub struct Buffer {
 
 struct Storage {
     size: usize,
-    host: Option<Address>,
-    replicas: Mutex<Replicas>,
+    host: Option<Span<'static>>,
+    /// One for each GPU. It keeps its address, which graphs rely on.
+    replicas: Vec<Lazy<Memory>>,
+    whereabouts: Mutex<Whereabouts>,
     mappings: Mutex<Vec<Mapping>>,
     /// Where mappings go if there is no host memory.
     staging: Lazy<Memory>,
 }
 
-struct Replicas {
+struct Whereabouts {
     /// The contents until a GPU has them.
     initial: Contents,
-    on_gpus: Vec<Replica>,
-}
-
-#[derive(Default)]
-struct Replica {
-    memory: Option<Memory>,
-    is_current: bool,
+    /// For each replica.
+    is_current: Vec<bool>,
 }
 
 struct Mapping {
@@ -59,38 +56,15 @@ struct Mapping {
     access: Access,
 }
 
-impl Replica {
-    fn address(&mut self, gpu: &'static Gpu, size: usize) -> Result<Address> {
-        let memory = self.memory.take().map_or_else(|| Memory::new(gpu, Kind::Device, size), Ok)?;
-        Ok(self.memory.insert(memory).address)
-    }
-}
-
 impl Storage {
-    /// `stream` must already wait for the command that wrote last.
-    fn address(&self, stream: &Stream, access: Access) -> Result<Address> {
-        let Replicas { initial, on_gpus } = &mut *lock(&self.replicas);
-        let here = stream.gpu.index;
-        let address = on_gpus[here].address(stream.gpu, self.size)?;
-        if !on_gpus[here].is_current {
-            let current = on_gpus.iter().find(|replica| replica.is_current);
-            let source = match (current.and_then(|replica| replica.memory.as_ref()), &*initial) {
-                (Some(memory), _) => Some(memory.address),
-                (None, Contents::CopyOf(bytes)) => Some(bytes.as_ptr() as Address),
-                (None, Contents::Host(host)) => Some(*host),
-                (None, Contents::Nothing) => None,
-            };
-            if let Some(source) = source {
-                stream.copy(address, source, self.size)?;
-                // A second reader may come on another stream, and does not depend on this one.
-                stream.synchronize()?;
-            }
-            *initial = Contents::Nothing;
-        }
-        for (index, replica) in on_gpus.iter_mut().enumerate() {
-            replica.is_current = index == here || (replica.is_current && access == Access::Read);
-        }
-        Ok(address)
+    fn on(&self, gpu: &'static Gpu) -> Result<Span<'_>> {
+        self.replicas[gpu.index].get_or_make(|| Memory::new(gpu, Kind::Device, self.size)).map(Memory::span)
+    }
+
+    fn on_host(&self, gpu: &'static Gpu) -> Result<Span<'_>> {
+        let staging =
+            || self.staging.get_or_make(|| Memory::new(gpu, Kind::Host, self.size)).map(Memory::span);
+        self.host.map_or_else(staging, Ok)
     }
 }
 
@@ -98,40 +72,58 @@ impl Buffer {
     pub fn new(context: Shared<Context>, size: usize, initial: Contents) -> Result<Self> {
         ensure(size > 0, Error::InvalidSize)?;
         let host = if let Contents::Host(host) = initial { Some(host) } else { None };
-        let mut on_gpus = per_device::<Replica>();
+        let whereabouts = Mutex::new(Whereabouts { initial, is_current: per_device() });
+        let (mappings, staging) = Default::default();
+        let storage =
+            Arc::new(Storage { size, host, replicas: per_device(), whereabouts, mappings, staging });
         if let [only] = &context.devices[..] {
             // The runtime reports a lack of memory best from here.
-            on_gpus[only.index()].address(only.gpu, size)?;
+            storage.on(only.gpu)?;
         }
-        let (replicas, (mappings, staging)) = (Mutex::new(Replicas { initial, on_gpus }), Default::default());
-        let storage = Arc::new(Storage { size, host, replicas, mappings, staging });
         Ok(Self { context, size, offset: 0, storage })
     }
 
-    fn require(&self, offset: usize, size: usize) -> Result {
-        ensure(offset.checked_add(size).is_some_and(|end| end <= self.size), Error::InvalidSize)
-    }
-
     pub fn part(&self, offset: usize, size: usize) -> Result<Self> {
-        self.require(offset, size)?;
+        ensure(offset.checked_add(size).is_some_and(|end| end <= self.size), Error::InvalidSize)?;
         let (context, storage) = (Arc::clone(&self.context), Arc::clone(&self.storage));
         Ok(Self { context, size, offset: self.offset + offset, storage })
     }
 
-    /// Brings the buffer to the stream's GPU, and gives the address of `size` bytes at `offset`.
-    pub fn address(&self, stream: &Stream, access: Access, offset: usize, size: usize) -> Result<Address> {
-        self.require(offset, size)?;
-        Ok(self.storage.address(stream, access)? + self.offset + offset)
+    /// Its memory on a GPU, which has the contents after [`Buffer::bring_to`].
+    pub fn on(&self, gpu: &'static Gpu) -> Result<Span<'_>> {
+        self.storage.on(gpu)?.part(self.offset, self.size)
+    }
+
+    /// `stream` must already wait for the command that wrote last.
+    pub fn bring_to(&self, stream: &Stream, access: Access) -> Result {
+        let Whereabouts { initial, is_current } = &mut *lock(&self.storage.whereabouts);
+        let here = stream.gpu.index;
+        if !is_current[here] {
+            let to = self.storage.on(stream.gpu)?;
+            // It waits, since a second reader may come on another stream and not depend on this one.
+            let fetch = |from| stream.run(&Operation::copy(to, from)?).and_then(|()| stream.synchronize());
+            let current = is_current.iter().position(|&is_current| is_current);
+            match (current.and_then(|index| self.storage.replicas[index].get()), &*initial) {
+                (Some(replica), _) => fetch(replica.span())?,
+                (None, Contents::Host(host)) => fetch(*host)?,
+                (None, Contents::CopyOf(bytes)) => stream.upload(to, bytes)?,
+                (None, Contents::Nothing) => {}
+            }
+            *initial = Contents::Nothing;
+        }
+        for (index, is_current) in is_current.iter_mut().enumerate() {
+            *is_current = index == here || (*is_current && access == Access::Read);
+        }
+        Ok(())
     }
 
     /// For a host task, which the runtime starts after the commands that it depends on have ended.
     pub fn native(&self, gpu: &'static Gpu) -> Result<Address> {
-        if let Replicas { on_gpus, .. } = &mut *lock(&self.storage.replicas)
-            && on_gpus.iter().enumerate().all(|(index, replica)| replica.is_current == (index == gpu.index))
-        {
-            return Ok(on_gpus[gpu.index].address(gpu, self.storage.size)? + self.offset);
+        let is_only_here = |(index, &is_current): (usize, &bool)| is_current == (index == gpu.index);
+        if !lock(&self.storage.whereabouts).is_current.iter().enumerate().all(is_only_here) {
+            self.bring_to(&Stream::new(gpu, StreamOptions::default())?, Access::Write)?;
         }
-        self.address(&Stream::new(gpu, StreamOptions::default())?, Access::Write, 0, 0)
+        self.on(gpu).map(Span::address)
     }
 
     /// Gives host memory for a range, which holds its contents unless those are to be `discarded`.
@@ -143,27 +135,28 @@ impl Buffer {
         offset: usize,
         size: usize,
     ) -> Result<Address> {
-        let on_gpu = self.address(stream, Access::Read, offset, size)?;
-        let Storage { host, staging, .. } = &*self.storage;
-        let base = match host {
-            Some(host) => *host,
-            None => staging.get_or_make(|| Memory::new(stream.gpu, Kind::Host, self.storage.size))?.address,
-        };
+        let on_gpu = self.on(stream.gpu)?.part(offset, size)?;
+        self.bring_to(stream, Access::Read)?;
         let offset = self.offset + offset;
+        let on_host = self.storage.on_host(stream.gpu)?.part(offset, size)?;
         if !discarded {
-            stream.copy(base + offset, on_gpu, size)?;
+            stream.run(&Operation::copy(on_host, on_gpu)?)?;
         }
-        lock(&self.storage.mappings).push(Mapping { address: base + offset, offset, size, access });
-        Ok(base + offset)
+        lock(&self.storage.mappings).push(Mapping { address: on_host.address(), offset, size, access });
+        Ok(on_host.address())
     }
 
     pub fn unmap(&self, stream: &Stream, address: Address) -> Result {
-        let mut mappings = lock(&self.storage.mappings);
-        let position = mappings.iter().position(|mapping| mapping.address == address);
-        let Mapping { offset, size, access, .. } = mappings.remove(position.ok_or(Error::InvalidValue)?);
-        match access {
-            Access::Read => Ok(()),
-            Access::Write => stream.copy(self.storage.address(stream, access)? + offset, address, size),
+        let Mapping { offset, size, access, .. } = {
+            let mut mappings = lock(&self.storage.mappings);
+            let position = mappings.iter().position(|mapping| mapping.address == address);
+            mappings.remove(position.ok_or(Error::InvalidValue)?)
+        };
+        if access == Access::Read {
+            return Ok(());
         }
+        self.bring_to(stream, access)?;
+        let on_host = self.storage.on_host(stream.gpu)?.part(offset, size)?;
+        stream.run(&Operation::copy(self.storage.on(stream.gpu)?.skip(offset)?, on_host)?)
     }
 }

@@ -30,6 +30,7 @@ pub struct Timing {
 }
 
 impl Timing {
+    #[cold]
     pub fn start(clock: &Clock, stream: &Stream) -> Result<Self> {
         let anchor = clock.anchor()?;
         Ok(Self { submitted: anchor.now(), start: stream.mark(true)?, anchor })
@@ -46,6 +47,11 @@ pub enum Moment {
 impl Event {
     pub(super) fn new(context: Shared<Context>, stream: Arc<Stream>, timing: Option<Timing>) -> Self {
         Self { context, end: End::Ours(stream, Lazy::default()), timing }
+    }
+
+    /// Whether it has nothing of its own command yet, and so could stand for a later one on its stream.
+    pub(super) fn is_blank(&self) -> bool {
+        self.timing.is_none() && matches!(&self.end, End::Ours(_, marker) if marker.get().is_none())
     }
 
     pub fn adopt(context: Shared<Context>, marker: Marker) -> Self {

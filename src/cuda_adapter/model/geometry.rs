@@ -10,11 +10,17 @@ const GOOD_SIZE: usize = 256;
 /// A group of this size or less leaves a multiprocessor half empty.
 const POOR_SIZE: usize = WARP;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct NdRange {
     pub offset: [usize; 3],
     pub global: [usize; 3],
     pub local: Option<[usize; 3]>,
+}
+
+impl NdRange {
+    pub fn is_empty(&self) -> bool {
+        self.global.contains(&0)
+    }
 }
 
 /// What a kernel's attributes say of its work-groups.

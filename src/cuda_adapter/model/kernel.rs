@@ -2,14 +2,14 @@
 
 use std::array;
 use std::ffi::{CStr, CString};
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 
-use super::arguments::Arguments;
+use super::arguments::{Arguments, MOST_ARGUMENTS};
 use super::device::per_device;
 use super::geometry::{Bounds, Limits};
 use super::{Argument, Device, NdRange, Program};
 use crate::cuda::names::{device_attribute, func_attribute};
-use crate::cuda::{Function, Launch, Stream};
+use crate::cuda::{ArgumentList, Function, Launch, Shape, Stream};
 use crate::error::{Error, Result};
 use crate::object::{Lazy, Shared, lock};
 
@@ -20,7 +20,24 @@ pub struct Kernel {
     pub program: Shared<Program>,
     pub name: CString,
     on_devices: Vec<Variants>,
-    arguments: Mutex<Arguments>,
+    call: Mutex<Call>,
+}
+
+/// What a launch needs besides its kernel and its range.
+#[derive(Clone, Default)]
+pub struct Call {
+    pub arguments: Arguments,
+    /// Finding a shape can take longer than the launch.
+    last_shape: Option<KnownShape>,
+    /// The arguments and then the offset, if the last range had one.
+    with_offset: ArgumentList,
+}
+
+#[derive(Clone)]
+struct KnownShape {
+    device: usize,
+    range: NdRange,
+    shape: Shape,
 }
 
 #[derive(Default)]
@@ -37,13 +54,6 @@ pub struct Entry {
     pub limits: Limits,
     pub static_shared_bytes: usize,
     has_asked_for_more: Lazy<()>,
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct LaunchOptions {
-    /// Scratch memory for a kernel that has no parameter for it, and finds it at offset 0.
-    pub reserved_shared_bytes: usize,
-    pub cooperative: bool,
 }
 
 impl Entry {
@@ -66,6 +76,44 @@ impl Entry {
         };
         let static_shared_bytes = function.attribute(func_attribute::SHARED_SIZE_BYTES)?;
         Ok(Self { function, bounds, limits, static_shared_bytes, has_asked_for_more: Lazy::default() })
+    }
+
+    #[cold]
+    fn shape(&self, device: &Device, range: &NdRange) -> Result<KnownShape> {
+        let block = self.limits.work_group(range)?;
+        let grid = array::from_fn(|axis| (range.global[axis] / block[axis]) as u32);
+        let shape = Shape { grid, block: block.map(|size| size as u32) };
+        Ok(KnownShape { device: device.index(), range: *range, shape })
+    }
+
+    /// Works out the local and the buffer arguments, and gives the size of dynamic shared memory.
+    #[inline(never)]
+    fn place(&self, device: &Device, arguments: &mut Arguments, reserved_bytes: usize) -> Result<u32> {
+        let bytes = arguments.place_locals(self.static_shared_bytes, reserved_bytes.min(u32::MAX as usize));
+        self.make_room(device, bytes)?;
+        arguments.place_buffers(device.gpu).map(|()| bytes as u32)
+    }
+
+    /// Fills `list` with the arguments and then the offset.
+    #[inline(never)]
+    fn append_offset<'a>(
+        &self,
+        arguments: &ArgumentList,
+        offset: [usize; 3],
+        list: &'a mut ArgumentList,
+    ) -> Result<&'a mut ArgumentList> {
+        if offset.iter().any(|&axis| u32::try_from(axis).is_err()) {
+            return Err(Error::Refused("a global offset must fit in 32 bits".into()));
+        }
+        let mut count = arguments.values().len();
+        if list.values().len() != count + 1 {
+            // The offset is the last parameter, even if the runtime has set more arguments than there are.
+            count =
+                self.function.parameter_sizes(count + 1).map_or(count, |sizes| sizes.len().saturating_sub(1));
+        }
+        arguments.values()[..count].iter().enumerate().for_each(|(index, value)| list.set(index, value));
+        list.set(count, offset.map(|axis| (axis as u32).to_ne_bytes()).as_flattened());
+        Ok(list)
     }
 
     fn make_room(&self, device: &Device, dynamic_bytes: usize) -> Result {
@@ -96,8 +144,7 @@ impl Entry {
 
 impl Kernel {
     pub fn new(program: Shared<Program>, name: &CStr) -> Result<Self> {
-        let kernel =
-            Self { program, name: name.into(), on_devices: per_device(), arguments: Mutex::default() };
+        let kernel = Self { program, name: name.into(), on_devices: per_device(), call: Mutex::default() };
         kernel.home()?;
         Ok(kernel)
     }
@@ -112,6 +159,7 @@ impl Kernel {
         self.on(&self.program.home().device)
     }
 
+    #[inline(never)]
     fn with_offset(&self, device: &Device) -> Result<Option<&Entry>> {
         let find = || {
             let symbol = CString::new([self.name.as_bytes(), b"_with_offset"].concat()).unwrap_or_default();
@@ -121,44 +169,65 @@ impl Kernel {
     }
 
     pub fn argument_count(&self) -> Result<usize> {
-        let parameters = self.home()?.function.parameters.as_ref();
-        Ok(parameters.map_or_else(|| lock(&self.arguments).len(), Vec::len))
+        let parameters = self.home()?.function.parameter_sizes(MOST_ARGUMENTS);
+        Ok(parameters.map_or_else(|| self.call().arguments.list.values().len(), |sizes| sizes.len()))
     }
 
+    pub(super) fn call(&self) -> MutexGuard<'_, Call> {
+        lock(&self.call)
+    }
+
+    #[inline(always)]
     pub fn set_argument(&self, index: u32, argument: Argument) -> Result {
-        lock(&self.arguments).set(index as usize, argument)
+        self.call().arguments.set(index, argument)
     }
 
-    pub fn launch(&self, device: &Device, stream: &Stream, range: NdRange, options: LaunchOptions) -> Result {
-        if range.global.contains(&0) {
+    /// Brings the buffers to the GPU, and has `start` put the launch on `stream`.
+    ///
+    /// `reserved_bytes` is scratch memory for a kernel that has no parameter for it, and finds it at offset 0.
+    #[inline]
+    pub fn run(
+        &self,
+        device: &Device,
+        stream: &Stream,
+        range: &NdRange,
+        reserved_bytes: usize,
+        start: impl FnOnce(&Launch) -> Result,
+    ) -> Result {
+        if range.is_empty() {
             return Ok(());
         }
+        let mut call = self.call();
+        if !call.arguments.are_all_given() {
+            call.arguments.bring_buffers_to(stream)?;
+        }
+        start(&self.prepare(device, &mut call, range, reserved_bytes)?)
+    }
+
+    /// For a range that is not empty.
+    #[inline(always)]
+    pub(super) fn prepare<'a>(
+        &'a self,
+        device: &Device,
+        Call { arguments, last_shape, with_offset }: &'a mut Call,
+        range: &NdRange,
+        reserved_bytes: usize,
+    ) -> Result<Launch<'a>> {
         let shifted = if range.offset == [0; 3] { None } else { self.with_offset(device)? };
         let entry = shifted.map_or_else(|| self.on(device), Ok)?;
-        let offset = shifted.map(|_| offset_argument(range.offset)).transpose()?;
-        let block = entry.limits.work_group(&range)?;
-
-        let mut arguments = lock(&self.arguments);
-        let reserved = options.reserved_shared_bytes.min(u32::MAX as usize);
-        let shared_bytes = arguments.place_locals(entry.static_shared_bytes, reserved);
-        entry.make_room(device, shared_bytes)?;
-        arguments.place_buffers(stream)?;
-        let launch = Launch {
-            grid: array::from_fn(|axis| (range.global[axis] / block[axis]) as u32),
-            block: block.map(|size| size as u32),
-            shared_bytes: shared_bytes as u32,
-            cooperative: options.cooperative,
+        last_shape.take_if(|known| known.device != device.index() || known.range != *range);
+        let known = match last_shape {
+            Some(known) => known,
+            None => last_shape.insert(entry.shape(device, range)?),
         };
-        // The offset is the last parameter, even if the runtime has set more arguments than there are.
-        let own = entry.function.parameters.as_ref().filter(|_| offset.is_some());
-        let own = arguments.bytes().take(own.map_or(usize::MAX, |all| all.len().saturating_sub(1)));
-        entry.function.launch(stream, &launch, own.chain(offset.as_ref().map(|axes| axes.as_flattened())))
+        let shared_bytes = match reserved_bytes {
+            0 if arguments.are_all_given() => 0,
+            _ => entry.place(device, arguments, reserved_bytes)?,
+        };
+        let list = match shifted {
+            None => &mut arguments.list,
+            Some(_) => entry.append_offset(&arguments.list, range.offset, with_offset)?,
+        };
+        Launch::new(&entry.function, &known.shape, shared_bytes, list)
     }
-}
-
-fn offset_argument(offset: [usize; 3]) -> Result<[[u8; 4]; 3]> {
-    if offset.iter().any(|&axis| u32::try_from(axis).is_err()) {
-        return Err(Error::Refused("a global offset must fit in 32 bits".into()));
-    }
-    Ok(offset.map(|axis| (axis as u32).to_ne_bytes()))
 }

@@ -1,4 +1,5 @@
 //! SYCL's objects, built from CUDA's. Any of them may be used from many threads at once.
+#![forbid(unsafe_code)]
 
 mod arguments;
 mod buffer;
@@ -7,11 +8,14 @@ mod context;
 mod device;
 mod event;
 mod geometry;
+mod graph;
 mod kernel;
+mod pool;
 mod program;
 mod queue;
-pub mod transfer;
+mod transfer;
 pub mod usm;
+pub mod virtual_memory;
 
 pub use arguments::Argument;
 pub use buffer::{Access, Buffer, Contents};
@@ -19,6 +23,9 @@ pub use context::Context;
 pub use device::{Device, WARP};
 pub use event::{Event, Moment};
 pub use geometry::NdRange;
-pub use kernel::{Kernel, LaunchOptions};
+pub use graph::{Graph, GraphOptions, KernelNode, KernelUpdate};
+pub use kernel::Kernel;
+pub use pool::{Pool, PoolOptions};
 pub use program::{Image, Metadata, Program, Stage};
 pub use queue::{Order, Queue, QueueOptions};
+pub use transfer::{Location, Rectangle, Transfer};

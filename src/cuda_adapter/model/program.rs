@@ -5,13 +5,12 @@
 
 use std::collections::HashMap;
 use std::ffi::{CStr, CString};
-use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use super::geometry::Bounds;
 use super::{Context, Device};
-use crate::cuda::names::error::OUT_OF_MEMORY;
-use crate::cuda::{self, Address, Module};
+use crate::cuda::names::error::{NO_BINARY_FOR_GPU, OUT_OF_MEMORY, UNSUPPORTED_PTX_VERSION};
+use crate::cuda::{self, Code, Module, Span};
 use crate::error::{Error, Result, ensure};
 use crate::object::{Lazy, Shared, lock};
 
@@ -53,14 +52,33 @@ impl Metadata {
 /// Code for one device.
 pub struct Image {
     pub device: Shared<Device>,
-    pub code: Arc<[u8]>,
+    pub code: Code,
     pub(super) metadata: Arc<Metadata>,
     module: Lazy<Arc<Module>>,
 }
 
 impl Image {
-    pub fn new(device: Shared<Device>, code: Arc<[u8]>, metadata: Arc<Metadata>) -> Self {
+    pub fn new(device: Shared<Device>, code: Code, metadata: Arc<Metadata>) -> Self {
         Self { device, code, metadata, module: Lazy::default() }
+    }
+
+    /// Why CUDA refused it with the error `code`, and the cure.
+    fn explain_refusal(&self, code: u32) -> String {
+        let (major, minor) = self.device.capability;
+        let (gpu, contents) = (format!("sm_{major}{minor}"), self.code.contents());
+        let mut text = format!("cannot load the program on this {gpu} GPU: {}.", cuda::describe_error(code));
+        if !contents.is_empty() {
+            text += &format!(" It holds {}.", contents.join(", "));
+        }
+        if code == NO_BINARY_FOR_GPU {
+            text += &format!(" The GPU needs a build for {gpu} or an older architecture.");
+        } else if code == UNSUPPORTED_PTX_VERSION {
+            let driver = cuda::driver_version().unwrap_or_default();
+            text += &format!(
+                " The driver compiles PTX only up to that of {driver}, so the GPU needs a build for {gpu} or a newer driver."
+            );
+        }
+        text
     }
 }
 
@@ -131,8 +149,7 @@ impl Program {
             let log = &mut lock(&self.build).log;
             Module::load(image.device.gpu, &image.code, log).map_err(|error| match error {
                 Error::Cuda { code, .. } if code != OUT_OF_MEMORY => {
-                    let ((major, minor), reason) = (image.device.capability, cuda::describe_error(code));
-                    *log += &format!("\ncannot load the program on this sm_{major}{minor} GPU: {reason}\n");
+                    *log += &format!("\n{}\n", image.explain_refusal(code));
                     Error::BuildFailed
                 }
                 other => other,
@@ -141,17 +158,17 @@ impl Program {
     }
 
     /// The first thing that `look` finds in a device's images.
-    pub(super) fn search<T>(
-        &self,
+    pub(super) fn search<'a, T>(
+        &'a self,
         device: &Device,
-        look: impl Fn(&Image, &Arc<Module>) -> Result<Option<T>>,
+        look: impl Fn(&Image, &'a Arc<Module>) -> Result<Option<T>>,
     ) -> Result<Option<T>> {
         ensure(self.images_for(device).next().is_some(), Error::WrongDevice)?;
         let look = |image| self.module(image).and_then(|module| look(image, module)).transpose();
         self.images_for(device).find_map(look).transpose()
     }
 
-    pub fn global(&self, device: &Device, id: &CStr) -> Result<Range<Address>> {
+    pub fn global(&self, device: &Device, id: &CStr) -> Result<Span<'_>> {
         let found = self.search(device, |image, module| {
             module.global(image.metadata.globals.get(id.to_bytes()).map_or(id, |symbol| symbol))
         });

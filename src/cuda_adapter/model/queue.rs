@@ -1,14 +1,14 @@
 //! Puts commands on streams: one for an in-order queue, and a few for an out-of-order one.
 //!
-//! No lock is held while a command runs, since a copy may block and a native command calls back.
+//! Only a launch runs with its lane locked, since a copy may block and a native command calls back.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::atomic::{self, AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::event::Timing;
 use super::{Context, Device, Event};
 use crate::cuda::{Marker, Native, Stream, StreamOptions};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::object::{Lazy, Object, Shared, lock, share};
 
 /// CUDA has this many hardware queues for a context, so more streams would not overlap.
@@ -34,44 +34,63 @@ pub struct Queue {
 
 struct Lane {
     stream: Arc<Stream>,
+    state: Mutex<LaneState>,
+}
+
+#[derive(Default)]
+struct LaneState {
     /// The event of the last command, which may have no marker yet.
-    last: Mutex<Weak<Object<Event>>>,
+    last: Option<Shared<Event>>,
     /// A barrier that this lane has yet to wait for.
-    barrier: Mutex<Option<Arc<Marker>>>,
+    barrier: Option<Arc<Marker>>,
 }
 
 /// Where a command stands among the others.
 #[derive(Clone, Copy, Default)]
 pub struct Order<'a> {
-    pub after: &'a [Shared<Event>],
+    pub after: &'a [&'a Object<Event>],
     /// Later commands wait for it. With nothing in `after`, it waits for all earlier ones.
     pub barrier: bool,
     /// It adds its work through the stream that [`Queue::native`] gives.
     pub native: bool,
+    /// It is a kernel's launch.
+    pub launch: bool,
     /// It is timed even if the queue does not profile.
     pub timed: bool,
+    /// Whether anybody wants the event for its end.
+    pub has_event: bool,
 }
 
 impl Lane {
     fn new(stream: Stream) -> Self {
-        Self { stream: Arc::new(stream), last: Mutex::default(), barrier: Mutex::default() }
+        Self { stream: Arc::new(stream), state: Mutex::default() }
     }
 
-    /// Makes `next` the last event, and gives the one before its marker if anybody still holds it.
-    fn advance(&self, next: Weak<Object<Event>>) -> Result {
-        let previous = std::mem::replace(&mut *lock(&self.last), next).upgrade();
-        previous.map_or(Ok(()), |event| event.marker().map(drop))
-    }
-
-    fn prepare(&self) -> Result {
-        self.advance(Weak::new())?;
+    /// Readies the lane for more work. If the last event is still there, nobody else holds it and it is blank.
+    #[inline(always)]
+    fn begin(&self) -> Result<MutexGuard<'_, LaneState>> {
         // With the lock held, no other thread's command can slip in before the wait.
-        let mut barrier = lock(&self.barrier);
-        barrier.take().map_or(Ok(()), |marker| self.stream.wait_for(&marker))
+        let mut state = lock(&self.state);
+        if let Some(last) = &state.last {
+            let is_held = Arc::strong_count(last) > 1;
+            // A thread that has let go of it may have given it a marker first.
+            atomic::fence(Ordering::Acquire);
+            if is_held {
+                last.marker()?;
+            }
+            if !last.is_blank() {
+                state.last = None;
+            }
+        }
+        if let Some(marker) = &state.barrier {
+            self.stream.wait_for(marker)?;
+            state.barrier = None;
+        }
+        Ok(state)
     }
 
-    fn ends_with(&self, event: &Shared<Event>) -> bool {
-        lock(&self.last).as_ptr() == Arc::as_ptr(event)
+    fn ends_with(&self, event: &Object<Event>) -> bool {
+        lock(&self.state).last.as_ref().is_some_and(|last| std::ptr::eq(&**last, event))
     }
 }
 
@@ -84,25 +103,21 @@ impl Queue {
         Ok(Self { context, device, options, lanes, turn: Mutex::new(0), exposed: AtomicBool::new(false) })
     }
 
-    /// An in-order queue around the program's own stream, on whichever device that belongs to.
-    pub fn adopt(context: Shared<Context>, native: Native, owned: bool) -> Result<Self> {
-        for device in context.devices.clone() {
-            if let Some(stream) = Stream::adopt(device.gpu, native, owned)? {
-                let queue = Self::new(context, device, QueueOptions::default())?;
-                queue.lanes[0].get_or_make(|| Ok(Lane::new(stream)))?;
-                queue.exposed.store(true, Ordering::Relaxed);
-                return Ok(queue);
-            }
-        }
-        Err(Error::WrongDevice)
+    /// An in-order queue around the program's own stream.
+    pub fn adopt(context: Shared<Context>, stream: Stream) -> Result<Self> {
+        let device = Arc::clone(&Device::all()[stream.gpu.index]);
+        let queue = Self::new(context, device, QueueOptions::default())?;
+        queue.lanes[0].get_or_make(|| Ok(Lane::new(stream)))?;
+        queue.exposed.store(true, Ordering::Relaxed);
+        Ok(queue)
     }
 
     /// A stream for the program's own CUDA calls, with its context current.
     pub fn native(&self) -> Result<Native> {
         self.exposed.store(true, Ordering::Relaxed);
         let lane = self.lane(0)?;
-        lane.prepare()?;
-        lane.stream.enter()
+        drop(lane.begin()?);
+        lane.stream.native()
     }
 
     fn lane(&self, index: usize) -> Result<&Lane> {
@@ -113,10 +128,15 @@ impl Queue {
         self.lanes.iter().filter_map(Lazy::get)
     }
 
+    #[inline]
     fn choose(&self, order: Order) -> Result<&Lane> {
         if self.lanes.len() == 1 || order.native || order.barrier {
             return self.lane(0);
         }
+        self.choose_among_many(order)
+    }
+
+    fn choose_among_many(&self, order: Order) -> Result<&Lane> {
         let continues = |lane: &&Lane| order.after.iter().any(|event| lane.ends_with(event));
         self.open_lanes().find(continues).map(Ok).unwrap_or_else(|| {
             let mut turn = lock(&self.turn);
@@ -126,30 +146,49 @@ impl Queue {
         })
     }
 
-    /// Has `command` add its work to a stream, in its place, and gives the event for its end.
-    pub fn submit(&self, order: Order, command: impl FnOnce(&Stream) -> Result) -> Result<Shared<Event>> {
+    /// Has `command` add its work to a stream, in its place, and gives the event for its end if it has one.
+    #[inline]
+    pub fn submit(
+        &self,
+        order: Order,
+        command: impl FnOnce(&Stream) -> Result,
+    ) -> Result<Option<Shared<Event>>> {
         let lane = self.choose(order)?;
         let stream = &lane.stream;
-        lane.prepare()?;
+        let mut state = lane.begin()?;
         for event in order.after.iter().filter(|event| !event.is_on(stream)) {
             stream.wait_for(event.marker()?)?;
         }
         if order.barrier && self.lanes.len() > 1 {
             self.bar(stream, order.after.is_empty())?;
         }
-        let timed = order.timed || self.options.profiling;
+        let timed = order.has_event && (order.timed || self.options.profiling);
         let timing = timed.then(|| Timing::start(&self.device.clock, stream)).transpose()?;
 
-        command(stream)?;
+        if order.launch {
+            command(stream)?;
+        } else {
+            drop(state);
+            command(stream)?;
+            state = lane.begin()?;
+        }
 
-        let event = share(Event::new(Arc::clone(&self.context), Arc::clone(stream), timing));
+        if !order.has_event {
+            return Ok(None);
+        }
+        // Most programs drop each event at once, so one object serves all their commands.
+        let event = match &state.last {
+            Some(blank) if !timed => blank,
+            _ => state.last.insert(share(Event::new(Arc::clone(&self.context), Arc::clone(stream), timing))),
+        };
         if timed || self.exposed.load(Ordering::Relaxed) {
             event.marker()?;
         }
-        lane.advance(Arc::downgrade(&event)).map(|()| event)
+        Ok(Some(Arc::clone(event)))
     }
 
     /// Makes the other lanes wait for `first`, the first lane's stream, and if asked, it for them.
+    #[inline(never)]
     fn bar(&self, first: &Stream, join: bool) -> Result {
         // Barriers from two threads must reach the lanes in the order of their markers.
         let _one_at_a_time = lock(&self.turn);
@@ -158,7 +197,7 @@ impl Queue {
         }
         let marker = Arc::new(first.mark(false)?);
         for index in 1..self.lanes.len() {
-            *lock(&self.lane(index)?.barrier) = Some(Arc::clone(&marker));
+            lock(&self.lane(index)?.state).barrier = Some(Arc::clone(&marker));
         }
         Ok(())
     }

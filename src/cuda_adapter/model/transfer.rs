@@ -1,10 +1,75 @@
-//! Fills and rectangular copies of any shape, out of the few shapes that CUDA has.
+//! Copies and fills of any shape, out of the few shapes that CUDA has.
 
-use crate::cuda::{Address, Pitched, Stream};
+use super::{Access, Buffer};
+use crate::cuda::{Gpu, Operation, Pitched, Span, Stream};
 use crate::error::{Error, Result, ensure};
+use crate::object::Shared;
 
 /// A long pattern is written this many times piece by piece, which is slow, and then doubled.
 const SEED_REPEATS: usize = 1 << 15;
+
+pub enum Location<'a> {
+    Pointer(Span<'a>),
+    Buffer { buffer: Shared<Buffer>, offset: usize, size: usize },
+}
+
+pub enum Transfer<'a> {
+    Copy {
+        to: Location<'a>,
+        from: Location<'a>,
+    },
+    /// Each rectangle counts from the start of its location.
+    CopyBox {
+        to: (Location<'a>, Rectangle),
+        from: (Location<'a>, Rectangle),
+        extent: [usize; 3],
+    },
+    Fill {
+        to: Location<'a>,
+        pattern: &'a [u8],
+    },
+}
+
+impl Location<'_> {
+    fn on(&self, gpu: &'static Gpu) -> Result<Span<'_>> {
+        match self {
+            Self::Pointer(span) => Ok(*span),
+            Self::Buffer { buffer, offset, size } => buffer.on(gpu)?.part(*offset, *size),
+        }
+    }
+
+    fn buffer(&self) -> Option<&Shared<Buffer>> {
+        if let Self::Buffer { buffer, .. } = self { Some(buffer) } else { None }
+    }
+}
+
+impl Transfer<'_> {
+    pub(super) fn buffers(&self) -> impl Iterator<Item = (&Shared<Buffer>, Access)> {
+        let (to, from) = match self {
+            Self::Copy { to, from } | Self::CopyBox { to: (to, _), from: (from, _), .. } => (to, Some(from)),
+            Self::Fill { to, .. } => (to, None),
+        };
+        let read = from.and_then(Location::buffer).map(|buffer| (buffer, Access::Read));
+        read.into_iter().chain(to.buffer().map(|buffer| (buffer, Access::Write)))
+    }
+
+    /// They must run in this order.
+    pub(super) fn operations(&self, gpu: &'static Gpu) -> Result<Vec<Operation<'_>>> {
+        match self {
+            Self::Copy { to, from } => Ok(vec![Operation::copy(to.on(gpu)?, from.on(gpu)?)?]),
+            Self::CopyBox { to, from, extent } => {
+                copy_box(to.1.within(to.0.on(gpu)?)?, from.1.within(from.0.on(gpu)?)?, *extent)
+            }
+            Self::Fill { to, pattern } => fill(to.on(gpu)?, pattern),
+        }
+    }
+
+    pub fn run(&self, stream: &Stream) -> Result {
+        let operations = self.operations(stream.gpu)?;
+        self.buffers().try_for_each(|(buffer, access)| buffer.bring_to(stream, access))?;
+        operations.iter().try_for_each(|operation| stream.run(operation))
+    }
+}
 
 /// The shortest piece that gives `pattern` when it is repeated.
 fn period(pattern: &[u8]) -> &[u8] {
@@ -14,29 +79,28 @@ fn period(pattern: &[u8]) -> &[u8] {
     &pattern[..(1..pattern.len()).find(repeats).unwrap_or(pattern.len())]
 }
 
-pub fn fill(stream: &Stream, to: Address, size: usize, pattern: &[u8]) -> Result {
-    ensure(!pattern.is_empty() && size.is_multiple_of(pattern.len()), Error::InvalidSize)?;
+fn fill<'a>(to: Span<'a>, pattern: &[u8]) -> Result<Vec<Operation<'a>>> {
+    ensure(!pattern.is_empty() && to.size().is_multiple_of(pattern.len()), Error::InvalidSize)?;
     let pattern = period(pattern);
-    let (length, count) = (pattern.len(), size / pattern.len());
+    let (length, count) = (pattern.len(), to.size() / pattern.len());
     if count == 0 {
-        return Ok(());
+        return Ok(Vec::new());
     }
-    if matches!(length, 1 | 2 | 4) && to.is_multiple_of(length) {
-        return stream.set(to, pattern, count);
+    if matches!(length, 1 | 2 | 4) && to.address().is_multiple_of(length) {
+        return Ok(vec![Operation::set(to, pattern, length, count)?]);
     }
     // The pattern is gone when we return, so it travels by value and not by a copy from the host.
-    let width = if (to | length).is_multiple_of(4) { 4 } else { 1 };
+    let width = if (to.address() | length).is_multiple_of(4) { 4 } else { 1 };
     let seeded = count.min(SEED_REPEATS);
-    for (index, piece) in pattern.chunks(width).enumerate() {
-        stream.set_strided(to + index * width, piece, length, seeded)?;
-    }
+    let seed = |(index, piece)| Operation::set(to.skip(index * width)?, piece, length, seeded);
+    let mut operations = pattern.chunks(width).enumerate().map(seed).collect::<Result<Vec<_>>>()?;
     let mut filled = seeded * length;
-    while filled < size {
-        let more = filled.min(size - filled);
-        stream.copy(to + filled, to, more)?;
+    while filled < to.size() {
+        let more = filled.min(to.size() - filled);
+        operations.push(Operation::copy(to.skip(filled)?, to.part(0, more)?)?);
         filled += more;
     }
-    Ok(())
+    Ok(operations)
 }
 
 /// One side of a rectangular copy, as offsets from the start of its memory.
@@ -53,37 +117,38 @@ impl Rectangle {
     pub fn new(origin: [usize; 3], extent: [usize; 3], row: usize, slice: usize) -> Result<Self> {
         let [width, height, depth] = extent;
         let row = if row == 0 { width } else { row };
-        let slice = if slice == 0 { row * height } else { slice };
-        ensure((height < 2 || row >= width) && (depth < 2 || slice >= row * height), Error::InvalidSize)?;
-        let start = origin[0] + origin[1] * row + origin[2] * slice;
-        let length = if extent.contains(&0) { 0 } else { (depth - 1) * slice + (height - 1) * row + width };
-        Ok(Self { start, row, slice, end: start + length })
+        let rows = row.checked_mul(height).ok_or(Error::InvalidSize)?;
+        let slice = if slice == 0 { rows } else { slice };
+        ensure((height < 2 || row >= width) && (depth < 2 || slice >= rows), Error::InvalidSize)?;
+        let start = Pitched::reach(origin.map(|position| position.saturating_add(1)), row, slice)? - 1;
+        let end = start.checked_add(Pitched::reach(extent, row, slice)?).ok_or(Error::InvalidSize)?;
+        Ok(Self { start, row, slice, end })
     }
 
-    pub fn at(self, base: Address) -> Pitched {
-        Pitched { address: base + self.start, row: self.row, slice: self.slice }
+    fn within(self, memory: Span) -> Result<Pitched> {
+        Ok(Pitched { memory: memory.skip(self.start)?, row: self.row, slice: self.slice })
     }
 }
 
-pub fn copy_box(stream: &Stream, to: Pitched, from: Pitched, extent: [usize; 3]) -> Result {
+fn copy_box<'a>(to: Pitched<'a>, from: Pitched<'a>, extent: [usize; 3]) -> Result<Vec<Operation<'a>>> {
     let [width, height, depth] = extent;
     let both = |test: &dyn Fn(Pitched) -> bool| test(to) && test(from);
     if extent.contains(&0) {
-        return Ok(());
+        return Ok(Vec::new());
     }
     if both(&|side| (height == 1 || side.row == width) && (depth == 1 || side.slice == width * height)) {
-        return stream.copy(to.address, from.address, width * height * depth);
+        return Ok(vec![Operation::copy(to.memory, from.memory.part(0, width * height * depth)?)?]);
     }
     if depth > 1 && both(&|side| side.row >= width && side.slice.is_multiple_of(side.row)) {
-        return stream.copy_box(to, from, extent);
+        return Ok(vec![Operation::copy_box(to, from, extent)?]);
     }
-    (0..depth).try_for_each(|index| {
-        let [to, from] = [to, from].map(|side| {
-            let row = side.row.max(width);
-            Pitched { address: side.address + index * side.slice, row, slice: row * height }
-        });
-        stream.copy_box(to, from, [width, height, 1])
-    })
+    let slice = |side: Pitched<'a>, index: usize| {
+        let row = side.row.max(width);
+        side.memory.skip(index * side.slice).map(|memory| Pitched { memory, row, slice: row * height })
+    };
+    (0..depth)
+        .map(|index| Operation::copy_box(slice(to, index)?, slice(from, index)?, [width, height, 1]))
+        .collect()
 }
 
 #[cfg(test)]

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use super::{Context, Device};
+use super::{Context, Device, Pool};
 use crate::cuda::names::device_attribute::CONCURRENT_MANAGED_ACCESS;
-use crate::cuda::{self, Address, Gpu, Kind, Memory, Place};
+use crate::cuda::{self, Address, Gpu, Kind, Memory, Place, Stream};
 use crate::error::{Error, Result, ensure};
 use crate::object::lock;
 
@@ -13,7 +13,7 @@ struct Allocation {
     /// The part that the program was given. For a large alignment there is more around it.
     place: Place,
     context: u64,
-    _memory: Memory,
+    memory: Memory,
 }
 
 static ALLOCATIONS: Mutex<BTreeMap<Address, Allocation>> = Mutex::new(BTreeMap::new());
@@ -31,16 +31,41 @@ pub fn allocate(
     let slack = align.saturating_sub(Memory::ALIGNMENT);
     let padded = size.checked_add(slack).filter(|_| size > 0).ok_or(Error::InvalidSize)?;
     let memory = Memory::new(device.gpu, kind, padded)?;
-    let start = memory.address.next_multiple_of(align.max(1));
-    let place = Place { kind, gpu: device.index(), range: start..start + size };
-    lock(&ALLOCATIONS).insert(start, Allocation { place, context: context.id, _memory: memory });
-    Ok(start)
+    let start = memory.span().address().next_multiple_of(align.max(1));
+    Ok(register(context, Place { kind, gpu: device.index(), range: start..start + size }, memory))
+}
+
+/// Device memory for the work that comes after this point of `stream`. No bytes give a null pointer.
+pub fn allocate_from(pool: &Pool, context: &Context, stream: &Stream, size: usize) -> Result<Address> {
+    if size == 0 {
+        return Ok(0);
+    }
+    let memory = pool.allocate(stream, size)?;
+    let start = memory.span().address();
+    let place = Place { kind: Kind::Device, gpu: pool.cuda.gpu.index, range: start..start + size };
+    Ok(register(context, place, memory))
+}
+
+fn register(context: &Context, place: Place, memory: Memory) -> Address {
+    let start = place.range.start;
+    lock(&ALLOCATIONS).insert(start, Allocation { place, context: context.id, memory });
+    start
+}
+
+/// Freeing may wait for the GPU, so it is left until the lock is released.
+fn unregister(address: Address) -> Result<Memory> {
+    let allocation = lock(&ALLOCATIONS).remove(&address);
+    allocation
+        .map(|it| it.memory)
+        .ok_or_else(|| Error::Refused(format!("{address:#x} is not a USM allocation")))
 }
 
 pub fn free(address: Address) -> Result {
-    // Freeing waits for the GPU, so it must come after the lock is released.
-    let allocation = lock(&ALLOCATIONS).remove(&address);
-    allocation.map(drop).ok_or_else(|| Error::Refused(format!("{address:#x} is not a USM allocation")))
+    unregister(address).map(drop)
+}
+
+pub fn free_after(stream: &Stream, address: Address) -> Result {
+    if address == 0 { Ok(()) } else { unregister(address)?.free_after(stream) }
 }
 
 /// Memory from `cudaMalloc` counts as USM of every context.
@@ -56,7 +81,9 @@ pub fn find(context: &Context, address: Address) -> Option<Place> {
 /// Whether prefetching and advice apply. SYCL allows them for any memory, and CUDA does not.
 pub fn takes_hints(gpu: &Gpu, address: Address, size: usize) -> Result<bool> {
     gpu.activate()?;
-    let Some(place) = cuda::locate(address) else { return Ok(false) };
+    let Some(place) = cuda::locate(address).filter(|place| place.kind == Kind::Shared) else {
+        return Ok(false);
+    };
     ensure(size <= place.range.end - address, Error::InvalidSize)?;
-    Ok(size > 0 && place.kind == Kind::Shared && gpu.has(CONCURRENT_MANAGED_ACCESS))
+    Ok(size > 0 && gpu.has(CONCURRENT_MANAGED_ACCESS))
 }

@@ -1,86 +1,70 @@
-//! The runtime's pointers and structs, and the guard around every entry point.
+//! The runtime's pointers and lengths, as the parameters of entry points.
 //!
-//! Rust code can make none of the pointer types, so each one came from the runtime, which vouches
-//! for it during the call, and for the length that it passes beside it.
-#![allow(unsafe_code)]
+//! Rust code can make none of these types, so each value came from the runtime and is good for `'a`, the
+//! call. A length has a type of its own too, which says what it measures. An entry point must declare
+//! them so that, by `ur_api.h`, each length covers every pointer of that kind in the same call.
 
 use std::ffi::{CStr, c_char};
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::marker::PhantomData;
 use std::sync::Arc;
 use std::{mem, ptr, slice};
 
-use super::names::program_metadata_type;
-use super::status::{self, Status};
+use crate::cuda::{Address, Span};
 use crate::error::{Error, Result, ensure};
 use crate::object::{Object, Shared};
 
-/// A function that can be called from C, by way of [`Entry::address`].
-pub trait Entry<Parameters> {
-    fn address(self) -> usize;
-}
+type Call<'a> = PhantomData<&'a ()>;
 
-fn guarded(call: impl FnOnce() -> Result) -> Status {
-    let run = AssertUnwindSafe(|| call().map_or_else(status::of, |()| 0));
-    catch_unwind(run).unwrap_or_else(|_| status::of(Error::Refused("a bug in the CUDA adapter".into())))
-}
-
-macro_rules! entries {
-    () => {};
-    ($first:ident $($rest:ident)*) => {
-        entries!($($rest)*);
-        entries!(@ $first $($rest)*);
-    };
-    (@ $($type:ident)*) => {
-        impl<Function: Fn($($type),*) -> Result + Copy, $($type),*> Entry<($($type,)*)> for Function {
-            fn address(self) -> usize {
-                #[allow(non_snake_case)]
-                extern "C" fn call<Function: Fn($($type),*) -> Result, $($type),*>($($type: $type),*) -> Status {
-                    const { assert!(size_of::<Function>() == 0) };
-                    // A function's own type has no bytes, and `address` was given a value of it.
-                    let function: Function = unsafe { mem::zeroed() };
-                    guarded(|| function($($type),*))
-                }
-                call::<Function, $($type),*> as *const () as usize
-            }
-        }
-    };
-}
-entries!(A B C D E F G H I J K L M N);
-
+/// Null, or what `Arc::into_raw` gave for an object that the runtime has not released.
 #[repr(transparent)]
-pub struct Handle<T>(*const Object<T>);
+pub struct Handle<'a, T>(*const Object<T>, Call<'a>);
 
-impl<T> Clone for Handle<T> {
+impl<T> Clone for Handle<'_, T> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<T> Copy for Handle<T> {}
+impl<T> Copy for Handle<'_, T> {}
 
-impl<T> Handle<T> {
-    pub fn optional(self) -> Option<Shared<T>> {
-        (!self.0.is_null()).then(|| unsafe {
-            Arc::increment_strong_count(self.0);
-            Arc::from_raw(self.0)
-        })
+impl<'a, T: 'a> Handle<'a, T> {
+    pub fn optional(self) -> Option<&'a Object<T>> {
+        // SAFETY: the runtime keeps its reference during the call.
+        unsafe { self.0.as_ref() }
     }
 
-    pub fn get(self) -> Result<Shared<T>> {
+    pub fn get(self) -> Result<&'a Object<T>> {
         self.optional().ok_or(Error::NullHandle)
     }
 
+    /// A reference that may outlast the call.
+    pub fn shared(self) -> Result<Shared<T>> {
+        ensure(!self.0.is_null(), Error::NullHandle)?;
+        // SAFETY: the pointer is that of a live `Arc`, and the new one gets a count of its own.
+        unsafe {
+            Arc::increment_strong_count(self.0);
+            Ok(Arc::from_raw(self.0))
+        }
+    }
+
     pub fn references(self) -> Result<u32> {
-        Ok(Arc::strong_count(&self.get()?) as u32 - 1)
+        Ok(Arc::strong_count(&self.shared()?) as u32 - 1)
     }
 }
 
+/// A handle whose reference the runtime gives up with this call.
+#[repr(transparent)]
+pub struct Released<T>(*const Object<T>);
+
 pub fn retain<T>(handle: Handle<T>) -> Result {
-    handle.get().map(mem::forget)
+    handle.shared().map(mem::forget)
 }
 
-pub fn release<T>(handle: Handle<T>) -> Result {
-    ensure(!handle.0.is_null(), Error::NullHandle).map(|()| unsafe { Arc::decrement_strong_count(handle.0) })
+pub fn release<T>(handle: Released<T>) -> Result {
+    ensure(!handle.0.is_null(), Error::NullHandle)?;
+    // SAFETY: the count is ours now, and the value that stood for it is consumed.
+    unsafe { Arc::decrement_strong_count(handle.0) };
+    Ok(())
 }
 
 /// The value of an object's handle, which carries no reference.
@@ -88,193 +72,158 @@ pub fn handle<T>(object: &Shared<T>) -> usize {
     Arc::as_ptr(object) as usize
 }
 
-/// A pointer to one value or to an array, or null.
+/// The number of items in each [`Array<T>`] and [`OutArray<T>`] of the call.
 #[repr(transparent)]
-pub struct In<T>(*const T);
+pub struct Count<'a, T, Number = u32>(Number, PhantomData<&'a T>);
 
-impl<T> In<T> {
-    pub fn optional(&self) -> Option<&T> {
-        unsafe { self.0.as_ref() }
+/// A count of bytes that the adapter itself reads or writes.
+pub type Length<'a> = Count<'a, u8, usize>;
+
+impl<T, Number: Copy> Clone for Count<'_, T, Number> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T, Number: Copy> Copy for Count<'_, T, Number> {}
+
+impl<T, Number: TryInto<usize>> Count<'_, T, Number> {
+    pub fn get(self) -> usize {
+        self.0.try_into().unwrap_or_default()
+    }
+}
+
+#[repr(transparent)]
+pub struct Array<'a, T>(*const T, Call<'a>);
+
+impl<'a, T> Array<'a, T> {
+    pub fn is_null(&self) -> bool {
+        self.0.is_null()
     }
 
-    pub fn list(&self, length: impl TryInto<usize>) -> Result<&[T]> {
-        match length.try_into().map_err(|_| Error::InvalidSize)? {
-            0 => Ok(&[]),
-            _ if self.0.is_null() => Err(Error::NullPointer),
-            length => Ok(unsafe { slice::from_raw_parts(self.0, length) }),
+    pub fn get(&self, count: Count<'a, T, impl TryInto<usize>>) -> Result<&'a [T]> {
+        // SAFETY: the count came with the array.
+        unsafe { self.first(count.get()) }
+    }
+
+    /// # Safety
+    ///
+    /// Unless the array is null, it must have that many items.
+    pub unsafe fn first(&self, count: usize) -> Result<&'a [T]> {
+        if count == 0 {
+            return Ok(&[]);
         }
+        ensure(!self.is_null(), Error::NullPointer)?;
+        // SAFETY: the caller answers for the count, and the runtime for the pointer.
+        Ok(unsafe { slice::from_raw_parts(self.0, count) })
     }
 }
 
-impl<T> In<Handle<T>> {
-    pub fn objects(&self, count: u32) -> Result<Vec<Shared<T>>> {
-        self.list(count)?.iter().map(|handle| handle.get()).collect()
+pub type Handles<'a, T> = Array<'a, Handle<'a, T>>;
+pub type HandleCount<'a, T> = Count<'a, Handle<'a, T>>;
+
+impl<'a, T> Handles<'a, T> {
+    #[inline]
+    pub fn objects(&self, count: HandleCount<'a, T>) -> Result<Vec<&'a Object<T>>> {
+        let mut objects = Vec::new();
+        for handle in self.get(count)? {
+            objects.push(handle.get()?);
+        }
+        Ok(objects)
+    }
+
+    pub fn shared(&self, count: HandleCount<'a, T>) -> Result<Vec<Shared<T>>> {
+        self.get(count)?.iter().map(|handle| handle.shared()).collect()
     }
 }
 
-impl In<c_char> {
+#[repr(transparent)]
+pub struct Text<'a>(*const c_char, Call<'a>);
+
+impl<'a> Text<'a> {
     /// Null reads as empty.
-    pub fn text(&self) -> &CStr {
+    pub fn get(&self) -> &'a CStr {
+        // SAFETY: the runtime's strings end with a NUL.
         if self.0.is_null() { c"" } else { unsafe { CStr::from_ptr(self.0) } }
     }
 }
 
-/// Room for one value or for an array, or null if the runtime does not want it.
+/// Room for one value, or null if the runtime does not want it.
 #[repr(transparent)]
-pub struct Out<T>(*mut T);
+pub struct Out<'a, T>(*mut T, Call<'a>);
 
-impl<T: Copy> Out<T> {
+impl<T: Copy> Out<'_, T> {
     pub fn is_wanted(&self) -> bool {
         !self.0.is_null()
     }
 
-    pub fn put(&self, value: T) -> Result {
-        self.put_all(&[value])
-    }
-
-    pub fn put_all(&self, values: &[T]) -> Result {
+    pub fn put(self, value: T) -> Result {
         if self.is_wanted() {
-            unsafe { ptr::copy_nonoverlapping(values.as_ptr(), self.0, values.len()) };
+            // SAFETY: the runtime gave the room for this.
+            unsafe { self.0.write(value) };
         }
         Ok(())
     }
 }
 
-impl<T> Out<Handle<T>> {
+pub type HandleOut<'a, T> = Out<'a, Handle<'a, T>>;
+
+impl<T> HandleOut<'_, T> {
     /// Hands our reference over to the runtime.
-    pub fn give(&self, object: Shared<T>) -> Result {
-        if self.is_wanted() { self.put(Handle(Arc::into_raw(object))) } else { Ok(()) }
+    pub fn give(self, object: Shared<T>) -> Result {
+        if self.is_wanted() { self.put(Handle(Arc::into_raw(object), PhantomData)) } else { Ok(()) }
     }
 }
 
-impl Out<u8> {
-    /// Where the runtime has filled the room with `count` pointers to more room.
-    pub fn pointers(&self, count: usize) -> &[Out<u8>] {
-        if self.is_wanted() { unsafe { slice::from_raw_parts(self.0.cast(), count) } } else { &[] }
-    }
-}
+/// Room for an array, or null if the runtime does not want it.
+#[repr(transparent)]
+pub struct OutArray<'a, T>(*mut T, Call<'a>);
 
-/// The answer to an info query.
-pub struct Answer(Vec<u8>);
-
-macro_rules! numbers {
-    ($($type:ty),*) => {$(
-        impl From<$type> for Answer {
-            fn from(number: $type) -> Self {
-                Self(number.to_ne_bytes().into())
-            }
+impl<'a, T: Copy> OutArray<'a, T> {
+    pub fn put(self, room: Count<'a, T, impl TryInto<usize>>, values: &[T]) -> Result {
+        if !self.0.is_null() {
+            ensure(values.len() <= room.get(), Error::InvalidSize)?;
+            // SAFETY: they fit, and the runtime's room is none of our memory.
+            unsafe { ptr::copy_nonoverlapping(values.as_ptr(), self.0, values.len()) };
         }
-    )*};
-}
-numbers!(u8, u32, u64, usize);
+        Ok(())
+    }
 
-impl From<bool> for Answer {
-    fn from(truth: bool) -> Self {
-        u8::from(truth).into()
+    pub fn as_ptr(&self) -> *mut T {
+        self.0
     }
 }
 
-impl From<&str> for Answer {
-    fn from(text: &str) -> Self {
-        Self::list(text.bytes().chain([0]))
-    }
-}
+/// The program's memory on the host or on a GPU, which it keeps until the command has ended.
+#[repr(transparent)]
+pub struct Pointer<'a>(Address, Call<'a>);
 
-impl<T> From<&Shared<T>> for Answer {
-    fn from(object: &Shared<T>) -> Self {
-        handle(object).into()
-    }
-}
-
-impl Answer {
-    pub const EMPTY: Self = Self(Vec::new());
-
-    pub fn list(items: impl IntoIterator<Item: Into<Self>>) -> Self {
-        Self(items.into_iter().flat_map(|item| item.into().0).collect())
-    }
-
-    pub fn send(self, room: usize, value: Out<u8>, size: Out<usize>) -> Result {
-        ensure(!value.is_wanted() || room >= self.0.len(), Error::InvalidSize)?;
-        value.put_all(&self.0)?;
-        size.put(self.0.len())
-    }
-}
-
-/// A struct that begins with a type and a pointer to extensions, none of which we need.
-#[repr(C)]
-pub struct Described<T> {
-    _type: u32,
-    _next: usize,
-    pub fields: T,
-}
-
-impl<T: Copy + Default> In<Described<T>> {
-    pub fn or_default(&self) -> T {
-        self.optional().map(|described| described.fields).unwrap_or_default()
-    }
-}
-
-/// A count and a pointer, as the fields of a struct.
-#[repr(C)]
-pub struct Counted<T> {
-    count: u32,
-    items: In<T>,
-}
-
-impl<T> Counted<T> {
-    pub fn items(&self) -> Result<&[T]> {
-        self.items.list(self.count)
-    }
-}
-
-/// `ur_program_metadata_t`
-#[repr(C)]
-pub struct MetadataEntry {
-    pub key: In<c_char>,
-    kind: u32,
-    size: usize,
-    value: [u8; 8],
-}
-
-impl MetadataEntry {
-    pub fn value(&self) -> &[u8] {
-        /// The runtime leaves the length in bits before a property's bytes.
-        const PREFIX: usize = 8;
-        let pointer = usize::from_ne_bytes(self.value) as *const u8;
-        match self.kind {
-            program_metadata_type::UINT32 | program_metadata_type::UINT64 => &self.value[..4],
-            _ if pointer.is_null() || self.size < PREFIX => &[],
-            _ => unsafe { slice::from_raw_parts(pointer.add(PREFIX), self.size - PREFIX) },
-        }
-    }
-}
-
-/// `ur_kernel_launch_property_t`
-#[repr(C)]
-pub struct LaunchProperty {
-    pub id: u32,
-    value: LaunchValue,
-}
-
-#[repr(C)]
-union LaunchValue {
-    flag: u32,
-    size: usize,
-    _cluster: [u32; 3],
-}
-
-/// Its `id` tells which of these to call.
-impl LaunchProperty {
-    pub fn flag(&self) -> bool {
-        unsafe { self.value.flag != 0 }
-    }
-
-    pub fn size(&self) -> usize {
-        unsafe { self.value.size }
-    }
-}
-
-/// `ur_rect_offset_t` and `ur_rect_region_t`, which are passed by value.
-#[repr(C)]
+/// The number of bytes behind each [`Pointer`] of the call.
+#[repr(transparent)]
 #[derive(Clone, Copy)]
-pub struct Triple(pub [usize; 3]);
+pub struct Size<'a>(usize, Call<'a>);
+
+impl Size<'_> {
+    pub fn get(self) -> usize {
+        self.0
+    }
+}
+
+impl<'a> Pointer<'a> {
+    pub fn span(self, size: Size<'a>) -> Span<'a> {
+        // SAFETY: the size came with the pointer.
+        unsafe { self.first(size.0) }
+    }
+
+    /// # Safety
+    ///
+    /// The command must have been given that many bytes.
+    pub unsafe fn first(self, size: usize) -> Span<'a> {
+        // SAFETY: the caller answers for the size, and the program for the memory.
+        unsafe { Span::new(self.0, size) }
+    }
+}
+
+/// What the runtime wants to have passed to its callback.
+#[repr(transparent)]
+pub struct CallbackData(usize);

@@ -1,84 +1,93 @@
 //! The commands of a queue, other than launches. Nearly all end with the same three parameters:
 //! a count of events to wait for, those events, and room for the command's own.
 
-use std::ffi::c_char;
-
-use super::abi::{Handle, In, Out, Triple};
+use super::abi::{
+    Array, CallbackData, Handle, HandleCount, HandleOut, Handles, Length, Out, Pointer, Size, Text,
+};
+use super::entry::guarded;
 use super::names::{map_flag, usm_advice_flag as advice};
+use super::status::Status;
+use super::structs::Triple;
+use super::transfers::{self, Layout, at, inside};
 use crate::cuda::names::mem_advise;
 use crate::cuda::{Address, Stream};
-use crate::error::{Error, Result, ensure};
+use crate::error::{Error, Result};
 use crate::model::Access::{Read, Write};
-use crate::model::transfer::{self, Rectangle};
-use crate::model::{Buffer, Event, Order, Program, Queue, usm};
+use crate::model::{Buffer, Event, Location, Order, Program, Queue, Transfer, usm};
 
-pub type Events = In<Handle<Event>>;
-pub type EventOut = Out<Handle<Event>>;
-type Links = (u32, Events, EventOut);
+pub type EventCount<'a> = HandleCount<'a, Event>;
+pub type Events<'a> = Handles<'a, Event>;
+pub type EventOut<'a> = HandleOut<'a, Event>;
+type Links<'a, 'b> = (EventCount<'a>, Events<'a>, EventOut<'b>);
 
-fn enqueue_as(
+#[inline]
+pub fn enqueue_as(
     order: Order,
     queue: Handle<Queue>,
     blocking: bool,
     (count, after, out): Links,
     command: impl FnOnce(&Stream) -> Result,
 ) -> Result {
-    let event = queue.get()?.submit(Order { after: &after.objects(count)?, ..order }, command)?;
+    let order = Order { after: &after.objects(count)?, has_event: blocking || out.is_wanted(), ..order };
+    let Some(event) = queue.get()?.submit(order, command)? else { return Ok(()) };
     if blocking {
         event.marker()?.synchronize()?;
     }
     out.give(event)
 }
 
-pub fn enqueue(
-    queue: Handle<Queue>,
-    blocking: bool,
-    links: Links,
-    command: impl FnOnce(&Stream) -> Result,
-) -> Result {
-    enqueue_as(Order::default(), queue, blocking, links, command)
+pub fn enqueue(queue: Handle<Queue>, links: Links, command: impl FnOnce(&Stream) -> Result) -> Result {
+    enqueue_as(Order::default(), queue, false, links, command)
+}
+
+fn transfer(queue: Handle<Queue>, blocking: bool, links: Links, transfer: Transfer) -> Result {
+    enqueue_as(Order::default(), queue, blocking, links, |stream| transfer.run(stream))
 }
 
 /// Without events to wait for, it waits for all earlier commands.
-pub fn wait(queue: Handle<Queue>, count: u32, after: Events, event: EventOut) -> Result {
-    let order = Order { barrier: count == 0, ..Order::default() };
+pub fn wait(queue: Handle<Queue>, count: EventCount, after: Events, event: EventOut) -> Result {
+    let order = Order { barrier: count.get() == 0, ..Order::default() };
     enqueue_as(order, queue, false, (count, after, event), |_| Ok(()))
 }
 
-pub fn barrier(queue: Handle<Queue>, count: u32, after: Events, event: EventOut) -> Result {
+pub fn barrier(queue: Handle<Queue>, count: EventCount, after: Events, event: EventOut) -> Result {
     enqueue_as(Order { barrier: true, ..Order::default() }, queue, false, (count, after, event), |_| Ok(()))
 }
 
 pub fn barrier_with_hints(
     queue: Handle<Queue>,
     _hints: usize,
-    count: u32,
+    count: EventCount,
     after: Events,
     event: EventOut,
 ) -> Result {
     barrier(queue, count, after, event)
 }
 
-pub fn timestamp(queue: Handle<Queue>, blocking: bool, count: u32, after: Events, event: EventOut) -> Result {
+pub fn timestamp(
+    queue: Handle<Queue>,
+    blocking: bool,
+    count: EventCount,
+    after: Events,
+    event: EventOut,
+) -> Result {
     enqueue_as(Order { timed: true, ..Order::default() }, queue, blocking, (count, after, event), |_| Ok(()))
 }
 
-pub fn native(
-    queue: Handle<Queue>,
-    command: Option<extern "C" fn(Handle<Queue>, usize)>,
-    data: usize,
-    buffer_count: u32,
-    buffers: In<Handle<Buffer>>,
+pub fn native<'a>(
+    queue: Handle<'a, Queue>,
+    command: Option<extern "C" fn(Handle<'a, Queue>, CallbackData)>,
+    data: CallbackData,
+    buffer_count: HandleCount<Buffer>,
+    buffers: Handles<Buffer>,
     _flags: usize,
-    count: u32,
+    count: EventCount,
     after: Events,
     event: EventOut,
 ) -> Result {
     enqueue_as(Order { native: true, ..Order::default() }, queue, false, (count, after, event), |stream| {
-        for buffer in buffers.objects(buffer_count)? {
-            buffer.address(stream, Write, 0, 0)?;
-        }
-        stream.enter()?;
+        buffers.objects(buffer_count)?.iter().try_for_each(|buffer| buffer.bring_to(stream, Write))?;
+        stream.gpu.activate()?;
         command.map(|command| command(queue, data)).ok_or(Error::NullPointer)
     })
 }
@@ -86,47 +95,58 @@ pub fn native(
 pub fn copy(
     queue: Handle<Queue>,
     blocking: bool,
-    to: Address,
-    from: Address,
-    size: usize,
-    count: u32,
+    to: Pointer,
+    from: Pointer,
+    size: Size,
+    count: EventCount,
     after: Events,
     event: EventOut,
 ) -> Result {
-    enqueue(queue, blocking, (count, after, event), |stream| stream.copy(to, from, size))
+    transfer(
+        queue,
+        blocking,
+        (count, after, event),
+        Transfer::Copy { to: at(to, size), from: at(from, size) },
+    )
 }
 
-pub fn copy_rows(
+/// # Safety
+///
+/// Each pointer must have `height` rows of `width` bytes behind it, at its pitch.
+pub unsafe extern "C" fn copy_rows(
     queue: Handle<Queue>,
     blocking: bool,
-    to: Address,
+    to: Pointer,
     to_pitch: usize,
-    from: Address,
+    from: Pointer,
     from_pitch: usize,
     width: usize,
     height: usize,
-    count: u32,
+    count: EventCount,
     after: Events,
     event: EventOut,
-) -> Result {
-    let extent = [width, height, 1];
-    let to = Rectangle::new([0; 3], extent, to_pitch, 0)?.at(to);
-    let from = Rectangle::new([0; 3], extent, from_pitch, 0)?.at(from);
-    enqueue(queue, blocking, (count, after, event), |stream| transfer::copy_box(stream, to, from, extent))
+) -> Status {
+    guarded(|| {
+        let extent = Triple([width, height, 1]);
+        // SAFETY: each pointer gets its own pitch.
+        let rows = |pointer, pitch| unsafe { Layout(Triple([0; 3]), pitch, 0).at(pointer, extent) };
+        let (to, from) = (rows(to, to_pitch)?, rows(from, from_pitch)?);
+        transfer(queue, blocking, (count, after, event), Transfer::CopyBox { to, from, extent: extent.0 })
+    })
 }
 
 pub fn fill(
     queue: Handle<Queue>,
-    to: Address,
-    pattern_size: usize,
-    pattern: In<u8>,
-    size: usize,
-    count: u32,
+    to: Pointer,
+    length: Length,
+    pattern: Array<u8>,
+    size: Size,
+    count: EventCount,
     after: Events,
     event: EventOut,
 ) -> Result {
-    let pattern = pattern.list(pattern_size)?;
-    enqueue(queue, false, (count, after, event), |stream| transfer::fill(stream, to, size, pattern))
+    let fill = Transfer::Fill { to: at(to, size), pattern: pattern.get(length)? };
+    transfer(queue, false, (count, after, event), fill)
 }
 
 pub fn prefetch(
@@ -134,11 +154,11 @@ pub fn prefetch(
     address: Address,
     size: usize,
     _flags: u32,
-    count: u32,
+    count: EventCount,
     after: Events,
     event: EventOut,
 ) -> Result {
-    enqueue(queue, false, (count, after, event), |stream| {
+    enqueue(queue, (count, after, event), |stream| {
         if usm::takes_hints(stream.gpu, address, size)? { stream.prefetch(address, size) } else { Ok(()) }
     })
 }
@@ -158,43 +178,28 @@ const ADVICE: [(u32, u32, bool); 10] = [
 ];
 
 pub fn advise(queue: Handle<Queue>, address: Address, size: usize, flags: u32, event: EventOut) -> Result {
-    event.give(queue.get()?.submit(Order::default(), |stream| {
+    let made = queue.get()?.submit(Order { has_event: event.is_wanted(), ..Order::default() }, |stream| {
         let applies = usm::takes_hints(stream.gpu, address, size)?;
         let mut given = ADVICE.into_iter().filter(|(flag, ..)| applies && flags & flag != 0);
         given.try_for_each(|(_, advice, about_host)| stream.gpu.advise(address, size, advice, about_host))
-    })?)
+    })?;
+    made.map_or(Ok(()), |made| event.give(made))
 }
 
-pub fn read(
+/// Reads from a buffer or, with `TO_BUFFER`, writes to it.
+pub fn exchange<const TO_BUFFER: bool>(
     queue: Handle<Queue>,
     buffer: Handle<Buffer>,
     blocking: bool,
     offset: usize,
-    size: usize,
-    to: Address,
-    count: u32,
+    size: Size,
+    host: Pointer,
+    count: EventCount,
     after: Events,
     event: EventOut,
 ) -> Result {
-    enqueue(queue, blocking, (count, after, event), |stream| {
-        stream.copy(to, buffer.get()?.address(stream, Read, offset, size)?, size)
-    })
-}
-
-pub fn write(
-    queue: Handle<Queue>,
-    buffer: Handle<Buffer>,
-    blocking: bool,
-    offset: usize,
-    size: usize,
-    from: Address,
-    count: u32,
-    after: Events,
-    event: EventOut,
-) -> Result {
-    enqueue(queue, blocking, (count, after, event), |stream| {
-        stream.copy(buffer.get()?.address(stream, Write, offset, size)?, from, size)
-    })
+    let copy = transfers::exchange::<TO_BUFFER>(inside(buffer, offset, size.get())?, at(host, size));
+    transfer(queue, blocking, (count, after, event), copy)
 }
 
 pub fn copy_buffer(
@@ -204,82 +209,81 @@ pub fn copy_buffer(
     from_offset: usize,
     to_offset: usize,
     size: usize,
-    count: u32,
+    count: EventCount,
     after: Events,
     event: EventOut,
 ) -> Result {
-    enqueue(queue, false, (count, after, event), |stream| {
-        let from = from.get()?.address(stream, Read, from_offset, size)?;
-        stream.copy(to.get()?.address(stream, Write, to_offset, size)?, from, size)
-    })
+    let copy = Transfer::Copy { to: inside(to, to_offset, size)?, from: inside(from, from_offset, size)? };
+    transfer(queue, false, (count, after, event), copy)
 }
 
 /// Reads a box from a buffer or, with `TO_BUFFER`, writes one.
-pub fn exchange_box<const TO_BUFFER: bool>(
+///
+/// # Safety
+///
+/// `host` must have the box behind it, at the host's origin and pitches.
+pub unsafe extern "C" fn exchange_box<const TO_BUFFER: bool>(
     queue: Handle<Queue>,
     buffer: Handle<Buffer>,
     blocking: bool,
-    Triple(buffer_origin): Triple,
-    Triple(host_origin): Triple,
-    Triple(extent): Triple,
+    buffer_origin: Triple,
+    host_origin: Triple,
+    extent: Triple,
     buffer_row: usize,
     buffer_slice: usize,
     host_row: usize,
     host_slice: usize,
-    host: Address,
-    count: u32,
+    host: Pointer,
+    count: EventCount,
     after: Events,
     event: EventOut,
-) -> Result {
-    let inside = Rectangle::new(buffer_origin, extent, buffer_row, buffer_slice)?;
-    let host = Rectangle::new(host_origin, extent, host_row, host_slice)?.at(host);
-    enqueue(queue, blocking, (count, after, event), |stream| {
-        let access = if TO_BUFFER { Write } else { Read };
-        let inside = inside.at(buffer.get()?.address(stream, access, 0, inside.end)?);
-        let (to, from) = if TO_BUFFER { (inside, host) } else { (host, inside) };
-        transfer::copy_box(stream, to, from, extent)
+) -> Status {
+    guarded(|| {
+        let buffer = Layout(buffer_origin, buffer_row, buffer_slice).inside(buffer, extent)?;
+        // SAFETY: this is the host's layout.
+        let host = unsafe { Layout(host_origin, host_row, host_slice).at(host, extent) }?;
+        transfer(
+            queue,
+            blocking,
+            (count, after, event),
+            transfers::exchange_box::<TO_BUFFER>(buffer, host, extent),
+        )
     })
 }
 
 pub fn copy_box(
     queue: Handle<Queue>,
-    source: Handle<Buffer>,
-    destination: Handle<Buffer>,
-    Triple(from_origin): Triple,
-    Triple(to_origin): Triple,
-    Triple(extent): Triple,
+    from: Handle<Buffer>,
+    to: Handle<Buffer>,
+    from_origin: Triple,
+    to_origin: Triple,
+    extent: Triple,
     from_row: usize,
     from_slice: usize,
     to_row: usize,
     to_slice: usize,
-    count: u32,
+    count: EventCount,
     after: Events,
     event: EventOut,
 ) -> Result {
-    let from = Rectangle::new(from_origin, extent, from_row, from_slice)?;
-    let to = Rectangle::new(to_origin, extent, to_row, to_slice)?;
-    enqueue(queue, false, (count, after, event), |stream| {
-        let from = from.at(source.get()?.address(stream, Read, 0, from.end)?);
-        let to = to.at(destination.get()?.address(stream, Write, 0, to.end)?);
-        transfer::copy_box(stream, to, from, extent)
-    })
+    let from = Layout(from_origin, from_row, from_slice).inside(from, extent)?;
+    let to = Layout(to_origin, to_row, to_slice).inside(to, extent)?;
+    transfer(queue, false, (count, after, event), Transfer::CopyBox { to, from, extent: extent.0 })
 }
 
 pub fn fill_buffer(
     queue: Handle<Queue>,
     buffer: Handle<Buffer>,
-    pattern: In<u8>,
-    pattern_size: usize,
+    pattern: Array<u8>,
+    length: Length,
     offset: usize,
     size: usize,
-    count: u32,
+    count: EventCount,
     after: Events,
     event: EventOut,
 ) -> Result {
-    enqueue(queue, false, (count, after, event), |stream| {
-        let to = buffer.get()?.address(stream, Write, offset, size)?;
-        transfer::fill(stream, to, size, pattern.list(pattern_size)?)
-    })
+    let fill = Transfer::Fill { to: inside(buffer, offset, size)?, pattern: pattern.get(length)? };
+    transfer(queue, false, (count, after, event), fill)
 }
 
 pub fn map(
@@ -289,14 +293,14 @@ pub fn map(
     flags: u32,
     offset: usize,
     size: usize,
-    count: u32,
+    count: EventCount,
     after: Events,
     event: EventOut,
     mapped: Out<Address>,
 ) -> Result {
     let access = if flags == map_flag::READ { Read } else { Write };
     let discarded = flags == map_flag::WRITE_INVALIDATE_REGION;
-    enqueue(queue, blocking, (count, after, event), |stream| {
+    enqueue_as(Order::default(), queue, blocking, (count, after, event), |stream| {
         mapped.put(buffer.get()?.map(stream, access, discarded, offset, size)?)
     })
 }
@@ -305,28 +309,27 @@ pub fn unmap(
     queue: Handle<Queue>,
     buffer: Handle<Buffer>,
     mapped: Address,
-    count: u32,
+    count: EventCount,
     after: Events,
     event: EventOut,
 ) -> Result {
-    enqueue(queue, false, (count, after, event), |stream| buffer.get()?.unmap(stream, mapped))
+    enqueue(queue, (count, after, event), |stream| buffer.get()?.unmap(stream, mapped))
 }
 
 /// Reads from a device global or, with `TO_GLOBAL`, writes to it.
 pub fn exchange_global<const TO_GLOBAL: bool>(
     queue: Handle<Queue>,
     program: Handle<Program>,
-    id: In<c_char>,
+    id: Text,
     blocking: bool,
-    size: usize,
+    size: Size,
     offset: usize,
-    host: Address,
-    count: u32,
+    host: Pointer,
+    count: EventCount,
     after: Events,
     event: EventOut,
 ) -> Result {
-    let global = program.get()?.global(&queue.get()?.device, id.text())?;
-    ensure(offset.saturating_add(size) <= global.len(), Error::InvalidSize)?;
-    let (to, from) = if TO_GLOBAL { (global.start + offset, host) } else { (host, global.start + offset) };
-    copy(queue, blocking, to, from, size, count, after, event)
+    let global = program.get()?.global(&queue.get()?.device, id.get())?.part(offset, size.get())?;
+    let copy = transfers::exchange::<TO_GLOBAL>(Location::Pointer(global), at(host, size));
+    transfer(queue, blocking, (count, after, event), copy)
 }

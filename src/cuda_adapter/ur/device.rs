@@ -1,16 +1,22 @@
 //! Finding devices, and what they can do with each other.
 
-use std::ffi::c_char;
-
-use super::abi::{Answer, Described, Handle, In, Out};
+use super::abi::{Array, Count, Handle, HandleOut, Length, Out, OutArray, Text};
+use super::answer::Answer;
 use super::names::{device_type, exp_peer_info};
 use super::platform::enumerate;
+use super::structs::Described;
 use crate::cuda::Native;
 use crate::cuda::names::device_p2p_attribute;
 use crate::error::{Error, Result};
 use crate::model::Device;
 
-pub fn list(_platform: usize, kind: u32, room: u32, handles: Out<usize>, count: Out<u32>) -> Result {
+pub fn list(
+    _platform: usize,
+    kind: u32,
+    room: Count<usize>,
+    handles: OutArray<usize>,
+    count: Out<u32>,
+) -> Result {
     let wants_gpus = matches!(kind, device_type::DEFAULT | device_type::ALL | device_type::GPU);
     enumerate(if wants_gpus { Device::all() } else { &[] }, room, handles, count)
 }
@@ -19,11 +25,11 @@ pub fn list(_platform: usize, kind: u32, room: u32, handles: Out<usize>, count: 
 /// in one fat binary.
 pub fn select_binary(
     _device: usize,
-    targets: In<Described<In<c_char>>>,
-    count: u32,
+    targets: Array<Described<Text>>,
+    count: Count<Described<Text>>,
     chosen: Out<u32>,
 ) -> Result {
-    let position = targets.list(count)?.iter().position(|target| target.fields.text() == c"nvptx64");
+    let position = targets.get(count)?.iter().position(|target| target.get() == c"nvptx64");
     chosen.put(position.ok_or(Error::NoBinary)? as u32)
 }
 
@@ -31,7 +37,7 @@ pub fn native(device: Handle<Device>, native: Out<Native>) -> Result {
     native.put(device.get()?.gpu.native as Native)
 }
 
-pub fn adopt(native: Native, _adapter: usize, _owned: usize, device: Out<Handle<Device>>) -> Result {
+pub fn adopt(native: Native, _adapter: usize, _owned: usize, device: HandleOut<Device>) -> Result {
     let found = Device::all().iter().find(|device| device.gpu.native as Native == native);
     device.give(found.ok_or(Error::WrongDevice)?.clone())
 }
@@ -54,8 +60,8 @@ pub fn peer_info(
     device: Handle<Device>,
     peer: Handle<Device>,
     query: u32,
-    room: usize,
-    value: Out<u8>,
+    room: Length,
+    value: OutArray<u8>,
     size: Out<usize>,
 ) -> Result {
     let attribute = match query {

@@ -1,22 +1,30 @@
 //! What a device says of itself. It claims only what this adapter implements.
 
-use super::abi::{Answer, Handle, Out};
+use super::abi::{Handle, Length, Out, OutArray};
+use super::answer::Answer;
 use super::names::device_info::*;
 use super::names::{
-    device_exec_capability_flag, device_fp_capability_flag as fp, device_local_mem_type,
-    device_mem_cache_type, device_type, device_usm_access_capability_flag as usm,
-    kernel_launch_properties_flag as launch, memory_order_capability_flag as order,
-    memory_scope_capability_flag as scope, queue_flag,
+    device_command_buffer_update_capability_flag as update, device_exec_capability_flag,
+    device_fp_capability_flag as fp, device_local_mem_type, device_mem_cache_type, device_type,
+    device_usm_access_capability_flag as usm, kernel_launch_properties_flag as launch,
+    memory_order_capability_flag as order, memory_scope_capability_flag as scope, queue_flag,
 };
 use super::platform;
+use crate::cuda::driver_version;
 use crate::cuda::names::device_attribute as cuda;
 use crate::error::{Error, Result};
 use crate::model::{Device, WARP};
 
-pub fn info(device: Handle<Device>, query: u32, room: usize, value: Out<u8>, size: Out<usize>) -> Result {
+pub fn info(
+    device: Handle<Device>,
+    query: u32,
+    room: Length,
+    value: OutArray<u8>,
+    size: Out<usize>,
+) -> Result {
     let device = device.get()?;
     let topics = [identity, execution, memory, numbers, absent];
-    let mut answers = topics.into_iter().map(|topic| topic(&device, query));
+    let mut answers = topics.into_iter().map(|topic| topic(device, query));
     let answer = answers.find(|answer| !matches!(answer, Err(Error::UnknownQuery)));
     answer.ok_or(Error::UnknownQuery)??.send(room, value, size)
 }
@@ -36,7 +44,7 @@ fn identity(device: &Device, query: u32) -> Result<Answer> {
         DEVICE_ID => (gpu.attribute(cuda::PCI_DEVICE_ID)? as u32).into(),
         PCI_ADDRESS => (*gpu.pci_address()?).into(),
         UUID => Answer::list(gpu.uuid()?),
-        DRIVER_VERSION => (*platform::cuda_version()?).into(),
+        DRIVER_VERSION => (*driver_version()?).into(),
         // The runtime tells the architecture from this.
         VERSION | BACKEND_RUNTIME_VERSION => (*format!("{major}.{minor}")).into(),
         PROFILE => "FULL_PROFILE".into(),
@@ -74,7 +82,13 @@ fn execution(device: &Device, query: u32) -> Result<Answer> {
             let cooperative = only_if(device.gpu.has(cuda::COOPERATIVE_LAUNCH), launch::COOPERATIVE);
             (launch::WORK_GROUP_MEMORY | cooperative).into()
         }
+        COMMAND_BUFFER_UPDATE_CAPABILITIES_EXP => {
+            let range = update::LOCAL_WORK_SIZE | update::GLOBAL_WORK_SIZE | update::GLOBAL_WORK_OFFSET;
+            (range | update::KERNEL_ARGUMENTS | update::KERNEL_HANDLE).into()
+        }
         COMPILER_AVAILABLE
+        | COMMAND_BUFFER_SUPPORT_EXP
+        | COMMAND_BUFFER_SUBGRAPH_SUPPORT_EXP
         | LINKER_AVAILABLE
         | BUILD_ON_SUBDEVICE
         | MULTI_DEVICE_COMPILE_SUPPORT_EXP
@@ -121,6 +135,8 @@ fn memory(device: &Device, query: u32) -> Result<Answer> {
             (managed | only_if(gpu.has(cuda::CONCURRENT_MANAGED_ACCESS), everything)).into()
         }
         USM_SYSTEM_SHARED_SUPPORT => only_if(gpu.has(cuda::PAGEABLE_MEMORY_ACCESS), host).into(),
+        VIRTUAL_MEMORY_SUPPORT => gpu.has(cuda::VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED).into(),
+        ASYNC_USM_ALLOCATIONS_SUPPORT_EXP => gpu.has(cuda::MEMORY_POOLS_SUPPORTED).into(),
         USM_P2P_SUPPORT_EXP => true.into(),
         _ => return Err(Error::UnknownQuery),
     })
@@ -161,28 +177,23 @@ fn absent(_: &Device, query: u32) -> Result<Answer> {
         | PROGRAM_SET_SPECIALIZATION_CONSTANTS
         | MEM_CHANNEL_SUPPORT
         | HOST_PIPE_READ_WRITE_SUPPORT
-        | VIRTUAL_MEMORY_SUPPORT
         | ESIMD_SUPPORT
         | USM_POOL_SUPPORT
         | BFLOAT16_CONVERSIONS_NATIVE
-        | COMMAND_BUFFER_SUPPORT_EXP
         | COMMAND_BUFFER_EVENT_SUPPORT_EXP
-        | COMMAND_BUFFER_SUBGRAPH_SUPPORT_EXP
         | BINDLESS_IMAGES_SUPPORT_EXP..=BINDLESS_IMAGES_2D_USM_SUPPORT_EXP
         | MIPMAP_SUPPORT_EXP
         | MIPMAP_ANISOTROPY_SUPPORT_EXP
         | MIPMAP_LEVEL_REFERENCE_SUPPORT_EXP..=BINDLESS_SAMPLED_IMAGE_FETCH_3D_SUPPORT_EXP
         | IMAGE_ARRAY_SUPPORT_EXP..=BINDLESS_IMAGES_GATHER_SUPPORT_EXP
         | LOW_POWER_EVENTS_SUPPORT_EXP
-        | ASYNC_USM_ALLOCATIONS_SUPPORT_EXP
         | USM_CONTEXT_MEMCPY_SUPPORT_EXP
         | MEMORY_EXPORT_EXPORTABLE_DEVICE_MEM_EXP => false.into(),
         MAX_READ_IMAGE_ARGS..=MAX_READ_WRITE_IMAGE_ARGS
         | MAX_SAMPLERS
         | QUEUE_ON_DEVICE_PROPERTIES
         | PARTITION_MAX_SUB_DEVICES
-        | PARTITION_AFFINITY_DOMAIN
-        | COMMAND_BUFFER_UPDATE_CAPABILITIES_EXP => 0u32.into(),
+        | PARTITION_AFFINITY_DOMAIN => 0u32.into(),
         IMAGE2D_MAX_WIDTH..=IMAGE_MAX_ARRAY_SIZE | PARENT_DEVICE | COMPOSITE_DEVICE => 0usize.into(),
         SUPPORTED_PARTITIONS | PARTITION_TYPE | COMPONENT_DEVICES => Answer::EMPTY,
         BUILT_IN_KERNELS | IL_VERSION => "".into(),

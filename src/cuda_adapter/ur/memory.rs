@@ -1,52 +1,65 @@
 //! Making and describing buffers and USM allocations.
 
-use super::abi::{Answer, Described, Handle, In, Out};
+use std::slice;
+
+use super::abi::{Handle, HandleOut, Length, Out, OutArray};
+use super::answer::Answer;
+use super::entry::guarded;
 use super::names::{mem_flag, mem_info, usm_alloc_info, usm_type};
-use crate::cuda::{Address, Kind};
+use super::status::Status;
+use super::structs::{Optional, or_default};
+use crate::cuda::{Address, Kind, Span};
 use crate::error::{Error, Result};
 use crate::model::{Buffer, Contents, Context, Device, usm};
 use crate::object::share;
 
-pub fn create_buffer(
+/// # Safety
+///
+/// `host` must have `size` bytes if a flag refers to it. With `USE_HOST_POINTER` they must outlast the buffer.
+pub unsafe extern "C" fn create_buffer(
     context: Handle<Context>,
     flags: u32,
     size: usize,
-    host: In<Described<In<u8>>>,
-    buffer: Out<Handle<Buffer>>,
-) -> Result {
-    let host = || host.optional().ok_or(Error::NullPointer)?.fields.list(size);
-    let contents = if flags & mem_flag::USE_HOST_POINTER != 0 {
-        Contents::Host(host()?.as_ptr() as Address)
-    } else if flags & mem_flag::ALLOC_COPY_HOST_POINTER != 0 {
-        Contents::CopyOf(host()?.to_vec())
-    } else {
-        Contents::Nothing
-    };
-    buffer.give(share(Buffer::new(context.get()?, size, contents)?))
+    host: Optional<*const u8>,
+    buffer: HandleOut<Buffer>,
+) -> Status {
+    guarded(|| {
+        let host = || host.map(|host| **host).filter(|host| !host.is_null()).ok_or(Error::NullPointer);
+        let contents = if flags & mem_flag::USE_HOST_POINTER != 0 {
+            // SAFETY: the caller answers for it, and only the buffer gets the span.
+            Contents::Host(unsafe { Span::new(host()? as Address, size) })
+        } else if flags & mem_flag::ALLOC_COPY_HOST_POINTER != 0 {
+            // SAFETY: the caller answers for it.
+            Contents::CopyOf(unsafe { slice::from_raw_parts(host()?, size) }.to_vec())
+        } else {
+            Contents::Nothing
+        };
+        buffer.give(share(Buffer::new(context.shared()?, size, contents)?))
+    })
 }
 
 pub fn partition(
     whole: Handle<Buffer>,
     _flags: u32,
     _kind: u32,
-    region: In<Described<[usize; 2]>>,
-    part: Out<Handle<Buffer>>,
+    region: Optional<[usize; 2]>,
+    part: HandleOut<Buffer>,
 ) -> Result {
-    let [offset, size] = region.optional().ok_or(Error::NullPointer)?.fields;
+    let [offset, size] = **region.ok_or(Error::NullPointer)?;
     part.give(share(whole.get()?.part(offset, size)?))
 }
 
 pub fn native_buffer(buffer: Handle<Buffer>, device: Handle<Device>, native: Out<Address>) -> Result {
     let buffer = buffer.get()?;
-    let device = device.optional().unwrap_or_else(|| buffer.context.any_device().clone());
+    let device = device.optional().unwrap_or_else(|| buffer.context.any_device());
     native.put(buffer.native(device.gpu)?)
 }
 
 pub fn buffer_info(
     buffer: Handle<Buffer>,
     query: u32,
-    room: usize,
-    value: Out<u8>,
+    room: Length,
+    value: OutArray<u8>,
     size: Out<usize>,
 ) -> Result {
     let answer: Answer = match query {
@@ -59,10 +72,10 @@ pub fn buffer_info(
 }
 
 /// The hints and the alignment of `ur_usm_desc_t`.
-type Wishes = In<Described<[u32; 2]>>;
+type Wishes<'a> = Optional<'a, [u32; 2]>;
 
 fn allocate(kind: Kind, context: &Context, device: &Device, wishes: Wishes, size: usize) -> Result<Address> {
-    let [_hints, alignment] = wishes.or_default();
+    let [_hints, alignment] = or_default(wishes);
     usm::allocate(context, device, kind, size, alignment as usize)
 }
 
@@ -74,7 +87,7 @@ pub fn allocate_host(
     out: Out<Address>,
 ) -> Result {
     let context = context.get()?;
-    out.put(allocate(Kind::Host, &context, context.any_device(), wishes, size)?)
+    out.put(allocate(Kind::Host, context, context.any_device(), wishes, size)?)
 }
 
 pub fn allocate_device(
@@ -85,7 +98,7 @@ pub fn allocate_device(
     size: usize,
     out: Out<Address>,
 ) -> Result {
-    out.put(allocate(Kind::Device, &*context.get()?, &*device.get()?, wishes, size)?)
+    out.put(allocate(Kind::Device, context.get()?, device.get()?, wishes, size)?)
 }
 
 pub fn allocate_shared(
@@ -96,7 +109,7 @@ pub fn allocate_shared(
     size: usize,
     out: Out<Address>,
 ) -> Result {
-    out.put(allocate(Kind::Shared, &*context.get()?, &*device.get()?, wishes, size)?)
+    out.put(allocate(Kind::Shared, context.get()?, device.get()?, wishes, size)?)
 }
 
 pub fn free(_context: usize, address: Address) -> Result {
@@ -107,11 +120,11 @@ pub fn allocation_info(
     context: Handle<Context>,
     address: Address,
     query: u32,
-    room: usize,
-    value: Out<u8>,
+    room: Length,
+    value: OutArray<u8>,
     size: Out<usize>,
 ) -> Result {
-    let answer: Answer = match (query, usm::find(&*context.get()?, address)) {
+    let answer: Answer = match (query, usm::find(context.get()?, address)) {
         (usm_alloc_info::TYPE, place) => match place.map(|place| place.kind) {
             Some(Kind::Host) => usm_type::HOST.into(),
             Some(Kind::Device) => usm_type::DEVICE.into(),

@@ -21,6 +21,15 @@ pub mod context_info {
     pub const USM_FILL2D_SUPPORT: u32 = 4;
 }
 
+/// `UR_DEVICE_COMMAND_BUFFER_UPDATE_CAPABILITY_FLAG_`
+pub mod device_command_buffer_update_capability_flag {
+    pub const KERNEL_ARGUMENTS: u32 = 1;
+    pub const LOCAL_WORK_SIZE: u32 = 1 << 1;
+    pub const GLOBAL_WORK_SIZE: u32 = 1 << 2;
+    pub const GLOBAL_WORK_OFFSET: u32 = 1 << 3;
+    pub const KERNEL_HANDLE: u32 = 1 << 4;
+}
+
 /// `UR_DEVICE_EXEC_CAPABILITY_FLAG_`
 pub mod device_exec_capability_flag {
     pub const KERNEL: u32 = 1;
@@ -202,6 +211,12 @@ pub mod event_status {
     pub const SUBMITTED: u32 = 2;
 }
 
+/// `UR_EXP_COMMAND_BUFFER_INFO_`
+pub mod exp_command_buffer_info {
+    pub const REFERENCE_COUNT: u32 = 0;
+    pub const DESCRIPTOR: u32 = 1;
+}
+
 /// `UR_EXP_PEER_INFO_`
 pub mod exp_peer_info {
     pub const UR_PEER_ACCESS_SUPPORT: u32 = 0;
@@ -291,6 +306,14 @@ pub mod memory_scope_capability_flag {
     pub const SYSTEM: u32 = 1 << 4;
 }
 
+/// `UR_PHYSICAL_MEM_INFO_`
+pub mod physical_mem_info {
+    pub const CONTEXT: u32 = 0;
+    pub const DEVICE: u32 = 1;
+    pub const SIZE: u32 = 2;
+    pub const REFERENCE_COUNT: u32 = 4;
+}
+
 /// `UR_PLATFORM_INFO_`
 pub mod platform_info {
     pub const NAME: u32 = 1;
@@ -370,6 +393,7 @@ pub mod queue_info {
 
 /// `UR_RESULT_ERROR_`
 pub mod result_error {
+    pub const INVALID_OPERATION: u32 = 1;
     pub const INVALID_VALUE: u32 = 4;
     pub const INVALID_BINARY: u32 = 7;
     pub const INVALID_WORK_GROUP_SIZE: u32 = 15;
@@ -388,6 +412,12 @@ pub mod result_error {
     pub const UNSUPPORTED_ENUMERATION: u32 = 54;
     pub const INVALID_GLOBAL_NAME: u32 = 57;
     pub const ADAPTER_SPECIFIC: u32 = 66;
+}
+
+/// `UR_STRUCTURE_TYPE_`
+pub mod structure_type {
+    pub const USM_POOL_LIMITS_DESC: u32 = 11;
+    pub const EXP_COMMAND_BUFFER_DESC: u32 = 0x1000;
 }
 
 /// `UR_USM_ADVICE_FLAG_`
@@ -413,10 +443,42 @@ pub mod usm_alloc_info {
     pub const DEVICE: u32 = 3;
 }
 
+/// `UR_USM_POOL_FLAG_`
+pub mod usm_pool_flag {
+    pub const ZERO_INITIALIZE_BLOCK: u32 = 1;
+}
+
+/// `UR_USM_POOL_INFO_`
+pub mod usm_pool_info {
+    pub const RELEASE_THRESHOLD_EXP: u32 = 0x2050;
+    pub const MAXIMUM_SIZE_EXP: u32 = 0x2051;
+    pub const RESERVED_CURRENT_EXP: u32 = 0x2052;
+    pub const RESERVED_HIGH_EXP: u32 = 0x2053;
+    pub const USED_CURRENT_EXP: u32 = 0x2054;
+    pub const USED_HIGH_EXP: u32 = 0x2055;
+}
+
 /// `UR_USM_TYPE_`
 pub mod usm_type {
     pub const UNKNOWN: u32 = 0;
     pub const HOST: u32 = 1;
     pub const DEVICE: u32 = 2;
     pub const SHARED: u32 = 3;
+}
+
+/// `UR_VIRTUAL_MEM_ACCESS_FLAG_`
+pub mod virtual_mem_access_flag {
+    pub const READ_WRITE: u32 = 1 << 1;
+    pub const READ_ONLY: u32 = 1 << 2;
+}
+
+/// `UR_VIRTUAL_MEM_GRANULARITY_INFO_`
+pub mod virtual_mem_granularity_info {
+    pub const MINIMUM: u32 = 0x30100;
+    pub const RECOMMENDED: u32 = 0x30101;
+}
+
+/// `UR_VIRTUAL_MEM_INFO_`
+pub mod virtual_mem_info {
+    pub const ACCESS_MODE: u32 = 0;
 }

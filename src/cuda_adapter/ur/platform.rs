@@ -3,9 +3,13 @@
 use std::ffi::c_char;
 use std::sync::LazyLock;
 
-use super::abi::{Answer, Described, Handle, In, Out, handle};
+use super::abi::{
+    CallbackData, Count, Handle, HandleCount, HandleOut, Handles, Length, Out, OutArray, Text, handle,
+};
+use super::answer::Answer;
 use super::names::{adapter_info, backend, context_info, platform_info};
 use super::status;
+use super::structs::Optional;
 use crate::cuda::{self, Native};
 use crate::error::{Error, Result};
 use crate::model::{Context, Device};
@@ -17,17 +21,18 @@ pub const VENDOR: &str = "NVIDIA Corporation";
 /// The adapter and its platform have no state, so one object serves as both.
 pub static PLATFORM: LazyLock<Shared<()>> = LazyLock::new(|| share(()));
 
-pub fn cuda_version() -> Result<String> {
-    cuda::driver_version().map(|version| format!("CUDA {}.{}", version / 1000, version % 1000 / 10))
-}
-
 /// Answers a request for at most `room` handles.
-pub fn enumerate<T>(objects: &[Shared<T>], room: u32, handles: Out<usize>, count: Out<u32>) -> Result {
-    handles.put_all(&Vec::from_iter(objects.iter().take(room as usize).map(handle)))?;
+pub fn enumerate<T>(
+    objects: &[Shared<T>],
+    room: Count<usize>,
+    handles: OutArray<usize>,
+    count: Out<u32>,
+) -> Result {
+    handles.put(room, &Vec::from_iter(objects.iter().take(room.get()).map(handle)))?;
     count.put(objects.len() as u32)
 }
 
-pub fn adapters(room: u32, handles: Out<usize>, count: Out<u32>) -> Result {
+pub fn adapters(room: Count<usize>, handles: OutArray<usize>, count: Out<u32>) -> Result {
     enumerate(std::slice::from_ref(&PLATFORM), room, handles, count)
 }
 
@@ -39,7 +44,13 @@ pub fn last_error(_adapter: usize, message: Out<*const c_char>, code: Out<i32>) 
     Err(Error::Explained)
 }
 
-pub fn adapter_info(_adapter: usize, query: u32, room: usize, value: Out<u8>, size: Out<usize>) -> Result {
+pub fn adapter_info(
+    _adapter: usize,
+    query: u32,
+    room: Length,
+    value: OutArray<u8>,
+    size: Out<usize>,
+) -> Result {
     let answer: Answer = match query {
         adapter_info::BACKEND => backend::CUDA.into(),
         adapter_info::REFERENCE_COUNT | adapter_info::VERSION => 1u32.into(),
@@ -49,16 +60,16 @@ pub fn adapter_info(_adapter: usize, query: u32, room: usize, value: Out<u8>, si
 }
 
 /// Without a GPU there is no platform.
-pub fn platforms(_adapter: usize, room: u32, handles: Out<usize>, count: Out<u32>) -> Result {
+pub fn platforms(_adapter: usize, room: Count<usize>, handles: OutArray<usize>, count: Out<u32>) -> Result {
     enumerate(Device::all().first().map(|_| PLATFORM.clone()).as_slice(), room, handles, count)
 }
 
-pub fn info(_platform: usize, query: u32, room: usize, value: Out<u8>, size: Out<usize>) -> Result {
+pub fn info(_platform: usize, query: u32, room: Length, value: OutArray<u8>, size: Out<usize>) -> Result {
     let answer: Answer = match query {
         // The name by which programs know DPC++'s CUDA platform.
         platform_info::NAME => "NVIDIA CUDA BACKEND".into(),
         platform_info::VENDOR_NAME => VENDOR.into(),
-        platform_info::VERSION => (*cuda_version()?).into(),
+        platform_info::VERSION => (*cuda::driver_version()?).into(),
         platform_info::EXTENSIONS => "".into(),
         platform_info::PROFILE => "FULL_PROFILE".into(),
         platform_info::BACKEND => backend::CUDA.into(),
@@ -73,24 +84,24 @@ pub fn api_version(_platform: usize, version: Out<u32>) -> Result {
 }
 
 /// Images are compiled already, so no option of the front end has a counterpart here.
-pub fn backend_option(_platform: usize, _front_end: In<c_char>, option: Out<*const c_char>) -> Result {
+pub fn backend_option(_platform: usize, _front_end: Text, option: Out<*const c_char>) -> Result {
     option.put(c"".as_ptr())
 }
 
 pub fn create_context(
-    count: u32,
-    devices: In<Handle<Device>>,
-    _flags: In<Described<u32>>,
-    context: Out<Handle<Context>>,
+    count: HandleCount<Device>,
+    devices: Handles<Device>,
+    _flags: Optional<u32>,
+    context: HandleOut<Context>,
 ) -> Result {
-    context.give(share(Context::new(devices.objects(count)?)?))
+    context.give(share(Context::new(devices.shared(count)?)?))
 }
 
 pub fn context_info(
     context: Handle<Context>,
     query: u32,
-    room: usize,
-    value: Out<u8>,
+    room: Length,
+    value: OutArray<u8>,
     size: Out<usize>,
 ) -> Result {
     let answer = match query {
@@ -106,10 +117,14 @@ pub fn context_info(
 }
 
 pub fn native_context(context: Handle<Context>, native: Out<Native>) -> Result {
-    native.put(context.get()?.devices[0].gpu.context()?)
+    native.put(context.get()?.devices[0].gpu.native_context()?)
 }
 
-pub fn at_context_end(context: Handle<Context>, action: Option<extern "C" fn(usize)>, data: usize) -> Result {
+pub fn at_context_end(
+    context: Handle<Context>,
+    action: Option<extern "C" fn(CallbackData)>,
+    data: CallbackData,
+) -> Result {
     let action = action.ok_or(Error::NullPointer)?;
     context.get().map(|context| context.at_end(move || action(data)))
 }

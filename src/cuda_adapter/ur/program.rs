@@ -1,60 +1,75 @@
 //! Programs. Each step has a form for a list of devices, and an older one for all of them.
 
-use std::ffi::c_char;
+use std::slice;
 use std::sync::Arc;
 
-use super::abi::{Answer, Counted, Described, Handle, In, MetadataEntry, Out};
+use super::abi::{Array, Handle, HandleCount, HandleOut, Handles, Length, Out, OutArray, Text};
+use super::answer::Answer;
+use super::entry::guarded;
 use super::names::{program_binary_type, program_build_info, program_build_status, program_info};
-use crate::cuda::{Address, Native};
+use super::status::Status;
+use super::structs::{Optional, ProgramProperties};
+use crate::cuda::{Address, Code, Native};
 use crate::error::{Error, Result, ensure};
 use crate::model::{Context, Device, Image, Kernel, Metadata, Program, Stage};
 use crate::object::{Shared, share};
 
-pub fn create(
+/// # Safety
+///
+/// For each device there must be a length, and a whole image of that length.
+pub unsafe extern "C" fn create(
     context: Handle<Context>,
-    count: u32,
-    devices: In<Handle<Device>>,
-    lengths: In<usize>,
-    binaries: In<In<u8>>,
-    entries: In<Described<Counted<MetadataEntry>>>,
-    program: Out<Handle<Program>>,
-) -> Result {
-    let mut metadata = Metadata::default();
-    for entry in entries.optional().map_or(Ok(&[][..]), |entries| entries.fields.items())? {
-        metadata.add(entry.key.text().to_bytes(), entry.value());
-    }
-    let (metadata, mut images) = (Arc::new(metadata), Vec::new());
-    let binaries = binaries.list(count)?.iter().zip(lengths.list(count)?);
-    for (device, (binary, &length)) in devices.objects(count)?.into_iter().zip(binaries) {
-        ensure(length > 0, Error::NoBinary)?;
-        images.push(Image::new(device, binary.list(length)?.into(), Arc::clone(&metadata)));
-    }
-    program.give(share(Program::new(context.get()?, images)?))
+    count: HandleCount<Device>,
+    devices: Handles<Device>,
+    lengths: Array<usize>,
+    binaries: Array<Array<u8>>,
+    properties: Optional<ProgramProperties>,
+    program: HandleOut<Program>,
+) -> Status {
+    guarded(|| {
+        let mut metadata = Metadata::default();
+        for entry in properties.map_or(Ok(&[][..]), |properties| properties.entries())? {
+            metadata.add(entry.key.get().to_bytes(), entry.value());
+        }
+        let (metadata, mut images) = (Arc::new(metadata), Vec::new());
+        // SAFETY: each array has an item for each device.
+        let binaries = unsafe { binaries.first(count.get())?.iter().zip(lengths.first(count.get())?) };
+        for (device, (binary, &length)) in devices.shared(count)?.into_iter().zip(binaries) {
+            ensure(length > 0, Error::NoBinary)?;
+            // SAFETY: the caller answers for the image and its length.
+            images.push(Image::new(
+                device,
+                unsafe { Code::new(binary.first(length)?) },
+                Arc::clone(&metadata),
+            ));
+        }
+        program.give(share(Program::new(context.shared()?, images)?))
+    })
 }
 
-fn owned(text: In<c_char>) -> String {
-    text.text().to_string_lossy().into_owned()
+fn owned(text: Text) -> String {
+    text.get().to_string_lossy().into_owned()
 }
 
-pub fn build(_context: usize, program: Handle<Program>, options: In<c_char>) -> Result {
+pub fn build(_context: usize, program: Handle<Program>, options: Text) -> Result {
     let program = program.get()?;
     program.build(&program.context.devices, owned(options))
 }
 
 pub fn build_for(
     program: Handle<Program>,
-    count: u32,
-    devices: In<Handle<Device>>,
-    options: In<c_char>,
+    count: HandleCount<Device>,
+    devices: Handles<Device>,
+    options: Text,
 ) -> Result {
-    program.get()?.build(&devices.objects(count)?, owned(options))
+    program.get()?.build(&devices.shared(count)?, owned(options))
 }
 
-pub fn compile(_context: usize, program: Handle<Program>, options: In<c_char>) -> Result {
+pub fn compile(_context: usize, program: Handle<Program>, options: Text) -> Result {
     program.get().map(|program| program.compile(owned(options)))
 }
 
-pub fn compile_for(program: Handle<Program>, _count: u32, _devices: usize, options: In<c_char>) -> Result {
+pub fn compile_for(program: Handle<Program>, _count: u32, _devices: usize, options: Text) -> Result {
     compile(0, program, options)
 }
 
@@ -62,8 +77,8 @@ fn link_on(
     context: Shared<Context>,
     devices: &[Shared<Device>],
     parts: &[Shared<Program>],
-    options: In<c_char>,
-    linked: Out<Handle<Program>>,
+    options: Text,
+    linked: HandleOut<Program>,
 ) -> Result {
     let program = share(Program::join(context, parts)?);
     // Even after a failure the runtime gets the program, for its log.
@@ -73,77 +88,89 @@ fn link_on(
 
 pub fn link(
     context: Handle<Context>,
-    count: u32,
-    parts: In<Handle<Program>>,
-    options: In<c_char>,
-    linked: Out<Handle<Program>>,
+    count: HandleCount<Program>,
+    parts: Handles<Program>,
+    options: Text,
+    linked: HandleOut<Program>,
 ) -> Result {
-    link_on(context.get()?, &context.get()?.devices, &parts.objects(count)?, options, linked)
+    link_on(context.shared()?, &context.get()?.devices, &parts.shared(count)?, options, linked)
 }
 
 pub fn link_for(
     context: Handle<Context>,
-    device_count: u32,
-    devices: In<Handle<Device>>,
-    count: u32,
-    parts: In<Handle<Program>>,
-    options: In<c_char>,
-    linked: Out<Handle<Program>>,
+    device_count: HandleCount<Device>,
+    devices: Handles<Device>,
+    count: HandleCount<Program>,
+    parts: Handles<Program>,
+    options: Text,
+    linked: HandleOut<Program>,
 ) -> Result {
-    link_on(context.get()?, &devices.objects(device_count)?, &parts.objects(count)?, options, linked)
+    link_on(context.shared()?, &devices.shared(device_count)?, &parts.shared(count)?, options, linked)
 }
 
-pub fn function(
-    device: Handle<Device>,
-    program: Handle<Program>,
-    name: In<c_char>,
-    out: Out<Native>,
-) -> Result {
-    out.put(Kernel::new(program.get()?, name.text())?.on(&*device.get()?)?.function.native)
+pub fn function(device: Handle<Device>, program: Handle<Program>, name: Text, out: Out<Native>) -> Result {
+    out.put(Kernel::new(program.shared()?, name.get())?.on(device.get()?)?.function.native())
 }
 
 pub fn global(
     device: Handle<Device>,
     program: Handle<Program>,
-    id: In<c_char>,
+    id: Text,
     size: Out<usize>,
     address: Out<Address>,
 ) -> Result {
-    let range = program.get()?.global(&*device.get()?, id.text())?;
-    size.put(range.len())?;
-    address.put(range.start)
+    let global = program.get()?.global(device.get()?, id.get())?;
+    size.put(global.size())?;
+    address.put(global.address())
 }
 
-pub fn info(handle: Handle<Program>, query: u32, room: usize, value: Out<u8>, size: Out<usize>) -> Result {
-    let program = handle.get()?;
-    let images: Vec<&Image> = program.leading_images().collect();
-    // A program that was linked from several images has no one binary for a device.
-    let has_binaries = images.len() == program.images.len();
-    let answer = match query {
-        program_info::REFERENCE_COUNT => (handle.references()? - 1).into(),
-        program_info::CONTEXT => (&program.context).into(),
-        program_info::NUM_DEVICES => (images.len() as u32).into(),
-        program_info::DEVICES => Answer::list(images.iter().map(|image| &image.device)),
-        program_info::IL => Answer::EMPTY,
-        program_info::BINARY_SIZES if has_binaries => {
-            Answer::list(images.iter().map(|image| image.code.len()))
-        }
-        program_info::BINARIES if has_binaries => {
-            let rooms = value.pointers(room / size_of::<usize>());
-            rooms.iter().zip(&images).try_for_each(|(room, image)| room.put_all(&image.code))?;
-            return size.put(images.len() * size_of::<usize>());
-        }
-        _ => return Err(Error::UnknownQuery),
-    };
-    answer.send(room, value, size)
+/// # Safety
+///
+/// For `BINARIES`, `value` must hold a pointer for each image, to as much room as `BINARY_SIZES` gave.
+pub unsafe extern "C" fn info(
+    handle: Handle<Program>,
+    query: u32,
+    room: Length,
+    value: OutArray<u8>,
+    size: Out<usize>,
+) -> Status {
+    guarded(|| {
+        let program = handle.get()?;
+        let images: Vec<&Image> = program.leading_images().collect();
+        // A program that was linked from several images has no one binary for a device.
+        let has_binaries = images.len() == program.images.len();
+        let binaries = images.iter().map(|image| image.code.bytes());
+        let answer = match query {
+            program_info::REFERENCE_COUNT => handle.references()?.into(),
+            program_info::CONTEXT => (&program.context).into(),
+            program_info::NUM_DEVICES => (images.len() as u32).into(),
+            program_info::DEVICES => Answer::list(images.iter().map(|image| &image.device)),
+            program_info::IL => Answer::EMPTY,
+            program_info::BINARY_SIZES if has_binaries => Answer::list(binaries.map(<[u8]>::len)),
+            program_info::BINARIES if has_binaries => {
+                let places = value.as_ptr().cast::<*mut u8>();
+                if !places.is_null() {
+                    // SAFETY: the pointers are within `room`.
+                    let places = unsafe { slice::from_raw_parts(places, room.get() / size_of::<usize>()) };
+                    for (place, binary) in places.iter().zip(binaries).filter(|(place, _)| !place.is_null()) {
+                        // SAFETY: the caller answers for the room behind each.
+                        unsafe { place.copy_from_nonoverlapping(binary.as_ptr(), binary.len()) };
+                    }
+                }
+                return size.put(images.len() * size_of::<usize>());
+            }
+            _ => return Err(Error::UnknownQuery),
+        };
+        answer.send(room, value, size)
+    })
 }
 
 pub fn build_info(
     program: Handle<Program>,
     _device: usize,
     query: u32,
-    room: usize,
-    value: Out<u8>,
+    room: Length,
+    value: OutArray<u8>,
     size: Out<usize>,
 ) -> Result {
     let build = program.get()?.last_build();
@@ -165,5 +192,5 @@ pub fn build_info(
 
 pub fn native(program: Handle<Program>, native: Out<Native>) -> Result {
     let program = program.get()?;
-    native.put(program.module(program.home())?.native)
+    native.put(program.module(program.home())?.native())
 }

@@ -1,22 +1,26 @@
 //! Queues and events.
 
-use super::abi::{Answer, Described, Handle, In, Out};
+use super::abi::{Handle, HandleCount, HandleOut, Handles, Length, Out, OutArray};
+use super::answer::Answer;
+use super::entry::guarded;
 use super::names::{event_info, event_status, profiling_info, queue_flag, queue_info};
-use crate::cuda::{Marker, Native, StreamOptions};
+use super::status::Status;
+use super::structs::{Optional, or_default};
+use crate::cuda::{Marker, Native, Stream, StreamOptions};
 use crate::error::{Error, Result};
 use crate::model::{Context, Device, Event, Moment, Queue, QueueOptions};
 use crate::object::share;
 
 /// Whether we are to destroy a native object that we are given.
-type Ownership = In<Described<bool>>;
+type Ownership<'a> = Optional<'a, bool>;
 
 pub fn create(
     context: Handle<Context>,
     device: Handle<Device>,
-    flags: In<Described<u32>>,
-    queue: Out<Handle<Queue>>,
+    flags: Optional<u32>,
+    queue: HandleOut<Queue>,
 ) -> Result {
-    let has = |flag: u32| flags.or_default() & flag != 0;
+    let has = |flag: u32| or_default(flags) & flag != 0;
     let options = QueueOptions {
         out_of_order: has(queue_flag::OUT_OF_ORDER_EXEC_MODE_ENABLE),
         profiling: has(queue_flag::PROFILING_ENABLE),
@@ -25,24 +29,32 @@ pub fn create(
             urgent: has(queue_flag::PRIORITY_HIGH),
         },
     };
-    queue.give(share(Queue::new(context.get()?, device.get()?, options)?))
+    queue.give(share(Queue::new(context.shared()?, device.shared()?, options)?))
 }
 
-pub fn adopt(
+/// # Safety
+///
+/// As for [`Stream::adopt`].
+pub unsafe extern "C" fn adopt(
     stream: Native,
     context: Handle<Context>,
     _device: usize,
     owned: Ownership,
-    queue: Out<Handle<Queue>>,
-) -> Result {
-    queue.give(share(Queue::adopt(context.get()?, stream, owned.or_default())?))
+    queue: HandleOut<Queue>,
+) -> Status {
+    guarded(|| {
+        let gpus = Vec::from_iter(context.get()?.devices.iter().map(|device| device.gpu));
+        // SAFETY: the caller answers for the stream.
+        let stream = unsafe { Stream::adopt(&gpus, stream, or_default(owned)) }?;
+        queue.give(share(Queue::adopt(context.shared()?, stream)?))
+    })
 }
 
 pub fn native(queue: Handle<Queue>, _description: usize, stream: Out<Native>) -> Result {
     stream.put(queue.get()?.native()?)
 }
 
-pub fn info(queue: Handle<Queue>, query: u32, room: usize, value: Out<u8>, size: Out<usize>) -> Result {
+pub fn info(queue: Handle<Queue>, query: u32, room: Length, value: OutArray<u8>, size: Out<usize>) -> Result {
     let answer: Answer = match query {
         queue_info::CONTEXT => (&queue.get()?.context).into(),
         queue_info::DEVICE => (&queue.get()?.device).into(),
@@ -62,11 +74,17 @@ pub fn finish(queue: Handle<Queue>) -> Result {
     queue.get()?.finish()
 }
 
-pub fn wait(count: u32, events: In<Handle<Event>>) -> Result {
-    events.list(count)?.iter().try_for_each(|event| event.get()?.marker()?.synchronize())
+pub fn wait(count: HandleCount<Event>, events: Handles<Event>) -> Result {
+    events.get(count)?.iter().try_for_each(|event| event.get()?.marker()?.synchronize())
 }
 
-pub fn event_info(event: Handle<Event>, query: u32, room: usize, value: Out<u8>, size: Out<usize>) -> Result {
+pub fn event_info(
+    event: Handle<Event>,
+    query: u32,
+    room: Length,
+    value: OutArray<u8>,
+    size: Out<usize>,
+) -> Result {
     let answer: Answer = match query {
         event_info::CONTEXT => (&event.get()?.context).into(),
         event_info::COMMAND_EXECUTION_STATUS => match event.get()?.marker()?.is_reached()? {
@@ -79,7 +97,13 @@ pub fn event_info(event: Handle<Event>, query: u32, room: usize, value: Out<u8>,
     answer.send(room, value, size)
 }
 
-pub fn event_time(event: Handle<Event>, query: u32, room: usize, value: Out<u8>, size: Out<usize>) -> Result {
+pub fn event_time(
+    event: Handle<Event>,
+    query: u32,
+    room: Length,
+    value: OutArray<u8>,
+    size: Out<usize>,
+) -> Result {
     let moment = match query {
         profiling_info::COMMAND_QUEUED | profiling_info::COMMAND_SUBMIT => Moment::Submit,
         profiling_info::COMMAND_START => Moment::Start,
@@ -90,16 +114,21 @@ pub fn event_time(event: Handle<Event>, query: u32, room: usize, value: Out<u8>,
 }
 
 pub fn native_event(event: Handle<Event>, native: Out<Native>) -> Result {
-    native.put(event.get()?.marker()?.native)
+    native.put(event.get()?.marker()?.native())
 }
 
-pub fn adopt_event(
+/// # Safety
+///
+/// As for [`Marker::adopt`].
+pub unsafe extern "C" fn adopt_event(
     native: Native,
     context: Handle<Context>,
     owned: Ownership,
-    event: Out<Handle<Event>>,
-) -> Result {
-    let context = context.get()?;
-    let marker = Marker::adopt(context.any_device().gpu, native, owned.or_default());
-    event.give(share(Event::adopt(context, marker)))
+    event: HandleOut<Event>,
+) -> Status {
+    guarded(|| {
+        // SAFETY: the caller answers for the event.
+        let marker = unsafe { Marker::adopt(context.get()?.any_device().gpu, native, or_default(owned)) };
+        event.give(share(Event::adopt(context.shared()?, marker)))
+    })
 }

@@ -13,13 +13,14 @@ thread_local! {
     static LAST: RefCell<(CString, i32)> = RefCell::default();
 }
 
+#[cold]
 pub fn of(error: Error) -> Status {
     match error {
         Error::Cuda { code: cuda_error::OUT_OF_MEMORY, .. } => OUT_OF_DEVICE_MEMORY,
         Error::Cuda { call, code } => explain(format!("{call}: {}", cuda::describe_error(code)), code as i32),
         Error::Refused(reason) => explain(reason, 0),
         Error::Explained => ADAPTER_SPECIFIC,
-        Error::Unsupported => UNSUPPORTED_FEATURE,
+        Error::NoDriver | Error::Unsupported => UNSUPPORTED_FEATURE,
         Error::UnknownQuery => UNSUPPORTED_ENUMERATION,
         // After a launch, the runtime takes `INVALID_VALUE` to mean too many work-groups.
         Error::InvalidValue | Error::TooManyWorkGroups => INVALID_VALUE,
@@ -27,6 +28,7 @@ pub fn of(error: Error) -> Status {
         Error::NullHandle => INVALID_NULL_HANDLE,
         Error::NullPointer => INVALID_NULL_POINTER,
         Error::WrongDevice => INVALID_DEVICE,
+        Error::WrongState => INVALID_OPERATION,
         Error::NoBinary => INVALID_BINARY,
         Error::BuildFailed => PROGRAM_BUILD_FAILURE,
         Error::NoSuchKernel => INVALID_KERNEL_NAME,

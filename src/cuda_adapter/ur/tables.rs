@@ -1,18 +1,21 @@
 //! The tables of functions that the loader asks for: the library's only exports.
 //!
-//! Their order and contents follow `ur_api_funcs.def`. The loader reaches a function through its own
-//! copy of a table, or through [`DISPATCH`], which is all the tables end to end.
-#![allow(unsafe_code)]
+//! Their order and contents follow `ur_api_funcs.def`, which a test checks. The loader reaches a function
+//! through its own copy of a table, or through [`DISPATCH`], which is all the tables end to end.
 
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering;
 
-use super::abi::{Entry, Out, release, retain};
+use super::abi::{release, retain};
+use super::entry::Entry;
 use super::names::result_error::{UNSUPPORTED_FEATURE, UNSUPPORTED_VERSION};
 use super::status::Status;
-use super::{commands, device, device_info, kernel, memory, platform, program, queue};
+use super::{
+    commands, device, device_info, graph, kernel, memory, platform, pool, program, queue, virtual_memory,
+};
 use crate::error::Result;
-use crate::model::{Buffer, Context, Event, Kernel, Program, Queue};
+use crate::model::virtual_memory::PhysicalMemory;
+use crate::model::{Buffer, Context, Event, Graph, Kernel, Program, Queue};
 use crate::object::DISPATCH;
 
 /// By this name `setup` knows a library as its own.
@@ -42,18 +45,26 @@ macro_rules! tables {
             vec![$((stringify!($export), table($length, &[$(($position, $function.address())),*]))),*]
         });
 
-        $(#[unsafe(no_mangle)]
-        extern "C" fn $export(version: u32, table: Out<usize>) -> Status {
-            export(stringify!($export), version, table)
+        $(/// # Safety
+        ///
+        /// `out` must be null or have room for the table.
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $export(version: u32, out: *mut usize) -> Status {
+            let Some(table) = table(stringify!($export), version) else { return UNSUPPORTED_VERSION };
+            if !out.is_null() {
+                // SAFETY: the caller answers for the room.
+                unsafe { out.copy_from_nonoverlapping(table.as_ptr(), table.len()) };
+            }
+            0
         })*
     };
 }
 
-fn export(name: &str, version: u32, out: Out<usize>) -> Status {
+fn table(name: &str, version: u32) -> Option<&'static [usize]> {
     let functions = TABLES.iter().flat_map(|(_, table)| table);
     DISPATCH.iter().zip(functions).for_each(|(slot, &function)| slot.store(function, Ordering::Relaxed));
-    let table = TABLES.iter().find(|(export, _)| *export == name && version == platform::API_VERSION);
-    table.and_then(|(_, table)| out.put_all(table).ok()).map_or(UNSUPPORTED_VERSION, |()| 0)
+    let found = TABLES.iter().find(|(export, _)| *export == name && version == platform::API_VERSION);
+    found.map(|(_, table)| &table[..])
 }
 
 tables! {
@@ -87,10 +98,10 @@ tables! {
         3 Retain: retain::<Event>,
         4 Release: release::<Event>,
         5 GetNativeHandle: queue::native_event,
-        6 CreateWithNativeHandle: queue::adopt_event,
+        6 CreateWithNativeHandle: queue::adopt_event as *const (),
     }
     urGetProgramProcAddrTable[14] {
-        1 CreateWithBinary: program::create,
+        1 CreateWithBinary: program::create as *const (),
         2 Build: program::build,
         3 Compile: program::compile,
         4 Link: program::link,
@@ -98,7 +109,7 @@ tables! {
         6 Release: release::<Program>,
         7 GetFunctionPointer: program::function,
         8 GetGlobalVariablePointer: program::global,
-        9 GetInfo: program::info,
+        9 GetInfo: program::info as *const (),
         10 GetBuildInfo: program::build_info,
         12 GetNativeHandle: program::native,
     }
@@ -129,28 +140,33 @@ tables! {
         2 Retain: retain::<Queue>,
         3 Release: release::<Queue>,
         4 GetNativeHandle: queue::native,
-        5 CreateWithNativeHandle: queue::adopt,
+        5 CreateWithNativeHandle: queue::adopt as *const (),
         6 Finish: queue::finish,
         7 Flush: ignore,
     }
     urGetSamplerProcAddrTable[6] {}
     urGetMemProcAddrTable[10] {
-        1 BufferCreate: memory::create_buffer,
+        1 BufferCreate: memory::create_buffer as *const (),
         2 Retain: retain::<Buffer>,
         3 Release: release::<Buffer>,
         4 BufferPartition: memory::partition,
         5 GetNativeHandle: memory::native_buffer,
         8 GetInfo: memory::buffer_info,
     }
-    urGetPhysicalMemProcAddrTable[4] {}
+    urGetPhysicalMemProcAddrTable[4] {
+        0 Create: virtual_memory::create_physical,
+        1 Retain: retain::<PhysicalMemory>,
+        2 Release: release::<PhysicalMemory>,
+        3 GetInfo: virtual_memory::physical_info,
+    }
     urGetEnqueueProcAddrTable[26] {
-        0 KernelLaunch: kernel::launch,
+        0 KernelLaunch: kernel::launch as *const (),
         1 EventsWait: commands::wait,
         2 EventsWaitWithBarrier: commands::barrier,
-        3 MemBufferRead: commands::read,
-        4 MemBufferWrite: commands::write,
-        5 MemBufferReadRect: commands::exchange_box::<false>,
-        6 MemBufferWriteRect: commands::exchange_box::<true>,
+        3 MemBufferRead: commands::exchange::<false>,
+        4 MemBufferWrite: commands::exchange::<true>,
+        5 MemBufferReadRect: commands::exchange_box::<false> as *const (),
+        6 MemBufferWriteRect: commands::exchange_box::<true> as *const (),
         7 MemBufferCopy: commands::copy_buffer,
         8 MemBufferCopyRect: commands::copy_box,
         9 MemBufferFill: commands::fill_buffer,
@@ -160,13 +176,16 @@ tables! {
         16 USMMemcpy: commands::copy,
         17 USMPrefetch: commands::prefetch,
         18 USMAdvise: commands::advise,
-        20 USMMemcpy2D: commands::copy_rows,
+        20 USMMemcpy2D: commands::copy_rows as *const (),
         21 DeviceGlobalVariableWrite: commands::exchange_global::<true>,
         22 DeviceGlobalVariableRead: commands::exchange_global::<false>,
         25 EventsWaitWithBarrierExt: commands::barrier_with_hints,
     }
     // Intel's loader has a slot at position 6 that its headers leave out.
     urGetEnqueueExpProcAddrTable[8] {
+        0 USMDeviceAllocExp: pool::allocate,
+        3 USMFreeExp: pool::free,
+        4 CommandBufferExp: graph::launch as *const (),
         5 TimestampRecordingExp: commands::timestamp,
         7 NativeCommandExp: commands::native,
     }
@@ -178,18 +197,53 @@ tables! {
         4 GetMemAllocInfo: memory::allocation_info,
     }
     urGetUSMExpProcAddrTable[12] {
+        0 PoolCreateExp: pool::create,
+        1 PoolDestroyExp: pool::destroy,
+        2 PoolGetDefaultDevicePoolExp: pool::default,
+        3 PoolGetInfoExp: pool::info,
+        4 PoolSetInfoExp: pool::set_info,
+        7 PoolTrimToExp: pool::trim,
         10 ImportExp: ignore,
         11 ReleaseExp: ignore,
     }
     urGetBindlessImagesExpProcAddrTable[23] {}
-    urGetCommandBufferExpProcAddrTable[22] {}
+    urGetCommandBufferExpProcAddrTable[22] {
+        0 CreateExp: graph::create,
+        1 RetainExp: retain::<Graph>,
+        2 ReleaseExp: release::<Graph>,
+        3 FinalizeExp: graph::finalize,
+        4 AppendKernelLaunchExp: graph::kernel,
+        5 AppendUSMMemcpyExp: graph::copy,
+        6 AppendUSMFillExp: graph::fill,
+        7 AppendMemBufferCopyExp: graph::copy_buffer,
+        8 AppendMemBufferWriteExp: graph::exchange::<true>,
+        9 AppendMemBufferReadExp: graph::exchange::<false>,
+        10 AppendMemBufferCopyRectExp: graph::copy_box,
+        11 AppendMemBufferWriteRectExp: graph::exchange_box::<true> as *const (),
+        12 AppendMemBufferReadRectExp: graph::exchange_box::<false> as *const (),
+        13 AppendMemBufferFillExp: graph::fill_buffer,
+        14 AppendUSMPrefetchExp: graph::hint,
+        15 AppendUSMAdviseExp: graph::hint,
+        16 AppendNativeCommandExp: graph::native_command,
+        17 UpdateKernelLaunchExp: graph::update,
+        20 GetInfoExp: graph::info,
+        21 GetNativeHandleExp: graph::native,
+    }
     urGetMemoryExportExpProcAddrTable[3] {}
     urGetUsmP2PExpProcAddrTable[3] {
         0 EnablePeerAccessExp: device::enable_peer,
         1 DisablePeerAccessExp: device::disable_peer,
         2 PeerAccessGetInfoExp: device::peer_info,
     }
-    urGetVirtualMemProcAddrTable[7] {}
+    urGetVirtualMemProcAddrTable[7] {
+        0 GranularityGetInfo: virtual_memory::granularity,
+        1 Reserve: virtual_memory::reserve,
+        2 Free: virtual_memory::free,
+        3 Map: virtual_memory::map,
+        4 Unmap: virtual_memory::unmap,
+        5 SetAccess: virtual_memory::set_access,
+        6 GetInfo: virtual_memory::info,
+    }
     urGetDeviceProcAddrTable[9] {
         0 Get: device::list,
         1 GetInfo: device_info::info,

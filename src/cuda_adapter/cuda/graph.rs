@@ -1,0 +1,150 @@
+//! A CUDA graph and its one executable. CUDA lets only one thread use either, hence `&mut self`.
+
+use std::sync::Arc;
+
+use super::ffi::*;
+use super::operation::Work;
+use super::{Gpu, Launch, Module, Native, Operation, Stream};
+use crate::error::{Error, Result, ensure};
+
+/// Nodes are numbered in the order of their making.
+pub type Node = usize;
+
+pub struct Graph {
+    gpu: &'static Gpu,
+    handle: CUgraph,
+    executable: Option<CUgraphExec>,
+    nodes: Vec<CUgraphNode>,
+    /// Those of every kernel that a node has had.
+    modules: Vec<Arc<Module>>,
+}
+
+impl Graph {
+    pub fn new(gpu: &'static Gpu) -> Result<Self> {
+        gpu.activate()?;
+        let handle = output(|graph| cuGraphCreate(graph, 0))?;
+        Ok(Self { gpu, handle, executable: None, nodes: Vec::new(), modules: Vec::new() })
+    }
+
+    pub fn native(&self) -> Native {
+        self.handle.into()
+    }
+
+    pub fn last_node(&self) -> Option<Node> {
+        self.nodes.len().checked_sub(1)
+    }
+
+    fn node(&self, node: Node) -> Result<CUgraphNode> {
+        self.nodes.get(node).copied().ok_or(Error::InvalidValue)
+    }
+
+    fn keep(&mut self, module: &Arc<Module>) {
+        if !self.modules.iter().any(|kept| Arc::ptr_eq(kept, module)) {
+            self.modules.push(Arc::clone(module));
+        }
+    }
+
+    /// `make` gets room for the node, this graph, and the node's dependencies with their count.
+    fn add(
+        &mut self,
+        after: &[Node],
+        make: impl FnOnce(&mut CUgraphNode, CUgraph, *const CUgraphNode, usize) -> Result,
+    ) -> Result<Node> {
+        ensure(self.executable.is_none(), Error::WrongState)?;
+        self.gpu.activate()?;
+        // CUDA refuses a dependency that is given twice.
+        let mut after = after.to_vec();
+        after.sort_unstable();
+        after.dedup();
+        let after = after.into_iter().map(|node| self.node(node)).collect::<Result<Vec<_>>>()?;
+        let first = if after.is_empty() { std::ptr::null() } else { after.as_ptr() };
+        self.nodes.push(output(|node| make(node, self.handle, first, after.len()))?);
+        Ok(self.nodes.len() - 1)
+    }
+
+    pub fn add_empty(&mut self, after: &[Node]) -> Result<Node> {
+        // SAFETY: `add` passes its own graph and nodes.
+        self.add(after, |node, graph, after, count| unsafe { cuGraphAddEmptyNode(node, graph, after, count) })
+    }
+
+    pub fn add_operation(&mut self, after: &[Node], operation: &Operation) -> Result<Node> {
+        let context = self.gpu.context()?;
+        // SAFETY: `add` passes its own graph and nodes. The memory is not touched until a launch.
+        self.add(after, |node, graph, after, count| unsafe {
+            match &operation.0 {
+                Work::Copy { size: 0, .. } => cuGraphAddEmptyNode(node, graph, after, count),
+                &Work::Copy { to, from, size } => {
+                    let copy =
+                        Copy3d { from: CopySide::at(from), to: CopySide::at(to), extent: [size, 1, 1] };
+                    cuGraphAddMemcpyNode(node, graph, after, count, &copy, context)
+                }
+                Work::CopyBox(copy) => cuGraphAddMemcpyNode(node, graph, after, count, copy, context),
+                Work::Set(set) => cuGraphAddMemsetNode(node, graph, after, count, set, context),
+            }
+        })
+    }
+
+    pub fn add_kernel(&mut self, after: &[Node], launch: &Launch) -> Result<Node> {
+        self.keep(&launch.function.module);
+        launch.with_node(|kernel| {
+            // SAFETY: `add` passes its own graph and nodes, and `with_node` arguments that can be read.
+            self.add(after, |node, graph, after, count| unsafe {
+                cuGraphAddKernelNode_v2(node, graph, after, count, kernel)
+            })
+        })
+    }
+
+    /// Adds a copy of `child`.
+    pub fn add_graph(&mut self, after: &[Node], child: &mut Graph) -> Result<Node> {
+        child.modules.iter().for_each(|module| self.keep(module));
+        // SAFETY: `add` passes its own graph and nodes, and no other thread has the child.
+        self.add(after, |node, graph, after, count| unsafe {
+            cuGraphAddChildGraphNode(node, graph, after, count, child.handle)
+        })
+    }
+
+    pub fn instantiate(&mut self) -> Result {
+        ensure(self.executable.is_none(), Error::WrongState)?;
+        self.gpu.activate()?;
+        // SAFETY: no other thread has the graph.
+        self.executable = Some(output(|made| unsafe { cuGraphInstantiateWithFlags(made, self.handle, 0) })?);
+        Ok(())
+    }
+
+    fn executable(&self) -> Result<CUgraphExec> {
+        self.gpu.activate()?;
+        self.executable.ok_or(Error::WrongState)
+    }
+
+    /// Like [`Graph::set_enabled`], this changes only the launches that follow.
+    pub fn set_kernel(&mut self, node: Node, launch: &Launch) -> Result {
+        self.keep(&launch.function.module);
+        let (executable, node) = (self.executable()?, self.node(node)?);
+        // SAFETY: no other thread has the graph, and `with_node` passes arguments that can be read.
+        launch.with_node(|kernel| unsafe { cuGraphExecKernelNodeSetParams_v2(executable, node, kernel) })
+    }
+
+    pub fn set_enabled(&mut self, node: Node, enabled: bool) -> Result {
+        // SAFETY: no other thread has the graph.
+        unsafe { cuGraphNodeSetEnabled(self.executable()?, self.node(node)?, enabled.into()) }
+    }
+
+    /// # Safety
+    ///
+    /// The spans of all its operations must still be valid, and each of its kernels must meet the
+    /// terms of [`Launch::start`].
+    pub unsafe fn launch(&mut self, stream: &Stream) -> Result {
+        // SAFETY: no other thread has the graph, and the caller answers for its nodes.
+        unsafe { cuGraphLaunch(self.executable()?, stream.enter()?) }
+    }
+}
+
+impl Drop for Graph {
+    fn drop(&mut self) {
+        // SAFETY: this is the only owner of both. CUDA lets a launch that is under way finish.
+        let _ = self.gpu.activate().and_then(|()| unsafe {
+            self.executable.map_or(Ok(()), |executable| cuGraphExecDestroy(executable))?;
+            cuGraphDestroy(self.handle)
+        });
+    }
+}
