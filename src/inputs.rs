@@ -17,8 +17,8 @@ use crate::diag::HandOver;
 use crate::formats::{bitcode, fat_object};
 use crate::graph::Seed;
 use crate::plan::device_link::Code;
-use crate::sys;
 use crate::target::Target;
+use crate::{sys, words};
 
 const SPIRV_MAGIC: [u8; 4] = 0x0723_0203_u32.to_le_bytes();
 /// A text file larger than this is not read as a linker script.
@@ -31,9 +31,12 @@ pub enum Input {
     SharedLibrary {
         has_images: bool,
     },
-    /// The words of what may be a linker script.
-    Script(Vec<OsString>),
-    Other,
+    /// A linker script that only lists these files, as the C library's do.
+    Script(Vec<PathBuf>),
+    /// Only the linker knows what it brings in.
+    Opaque,
+    /// No regular file.
+    Absent,
 }
 
 /// An object file or an archive's member.
@@ -51,6 +54,8 @@ pub struct Object {
     pub wrappers: Vec<(Target, Seed)>,
     /// The name of one global symbol of its host code, if it has device code.
     pub symbol: Option<OsString>,
+    /// Kernels in another form than bitcode.
+    pub has_other_kernels: bool,
     pub has_images: bool,
     pub libraries: Vec<OsString>,
     /// A form of device code that only the stock driver links.
@@ -74,7 +79,7 @@ impl Object {
     }
 
     pub fn has_kernels(&self) -> bool {
-        self.modules.iter().any(|module| module.has_kernels)
+        self.has_other_kernels || self.modules.iter().any(|module| module.has_kernels)
     }
 
     pub fn check_format(&self) -> Result<(), HandOver> {
@@ -108,11 +113,15 @@ impl Object {
             host: seed(contents.host_code.unwrap_or(0..bytes.len())),
             modules: Vec::new(),
             wrappers: Vec::new(),
+            has_other_kernels: contents.uses_new_driver && bitcode::names_kernels(&bytes),
             has_images: contents.has_images,
             libraries: contents.libraries.iter().map(|name| OsStr::from_bytes(name).to_owned()).collect(),
             stock_format: contents.uses_new_driver.then_some("--offload-new-driver"),
         };
         for (mut target, section) in contents.device_code {
+            let is_bitcode =
+                !target.triple.contains("_image-") && !bytes[section.clone()].starts_with(&SPIRV_MAGIC);
+            object.has_other_kernels |= !is_bitcode && bitcode::names_kernels(&bytes[section.clone()]);
             if target.triple.contains("_image-") {
                 target.triple = target.triple.replace("_image-", "-");
                 object.wrappers.push((target, seed(section)));
@@ -149,15 +158,14 @@ impl Input {
         let unreadable = || format!("cannot read '{name}'");
         let bytes = sys::map(path).with_context(unreadable)?;
         if bytes.starts_with(b"!<arch>\n") || bytes.starts_with(b"!<thin>\n") {
-            return read_archive(path, &bytes).map(Self::Archive);
+            // A thin archive may hold another archive, which only the linker reads.
+            let is_for_linker = || bytes.starts_with(b"!<thin>\n") || !bytes.contains_str(fat_object::BUNDLE);
+            return read_archive(path, &bytes)
+                .map(Self::Archive)
+                .or_else(|error| if is_for_linker() { Ok(Self::Opaque) } else { Err(error) });
         }
         if !fat_object::is_object(&bytes) {
-            if bytes.len() > LARGEST_SCRIPT || bytes.contains(&0) {
-                return Ok(Self::Other);
-            }
-            let words = bytes.fields_with(|c| c.is_whitespace() || "(),".contains(c));
-            let words = words.map(|word| OsStr::from_bytes(word.trim_with(|c| c == '"')).to_owned());
-            return Ok(Self::Script(words.collect()));
+            return Ok(listed_files(&bytes).map_or(Self::Opaque, Self::Script));
         }
         let contents = fat_object::read(&bytes).with_context(unreadable)?;
         if contents.is_shared_library {
@@ -166,6 +174,22 @@ impl Input {
         let object = Object::read(name.clone(), None, path, 0..bytes.len(), &bytes);
         Ok(Self::Object(Rc::new(object.with_context(unreadable)?)))
     }
+}
+
+/// The files of a script that does no more than list them by absolute paths.
+fn listed_files(script: &[u8]) -> Option<Vec<PathBuf>> {
+    let text = script.to_str().ok().filter(|_| script.len() <= LARGEST_SCRIPT)?;
+    let mut parts = text.split("/*");
+    let text: Vec<&str> = parts
+        .next()
+        .into_iter()
+        .chain(parts.map(|part| part.split_once("*/").unwrap_or_default().1))
+        .collect();
+    let words = text.iter().flat_map(|part| part.split(|c: char| c.is_whitespace() || "()".contains(c)));
+    let names = words.filter(|word| {
+        !word.is_empty() && !words::listed("GROUP INPUT AS_NEEDED OUTPUT_FORMAT elf64-x86-64", word)
+    });
+    names.map(Path::new).map(|path| (path.is_absolute() && path.is_file()).then(|| path.to_owned())).collect()
 }
 
 fn read_archive(path: &Path, bytes: &[u8]) -> Result<Vec<Rc<Object>>> {
@@ -200,7 +224,7 @@ pub struct Inputs {
 impl Inputs {
     pub fn read(&mut self, path: &Path) -> Result<Rc<Input>> {
         let Some(real) = fs::canonicalize(path).ok().filter(|real| real.is_file()) else {
-            return Ok(Rc::new(Input::Other));
+            return Ok(Rc::new(Input::Absent));
         };
         if let Some(known) = self.files.get(&real) {
             return Ok(Rc::clone(known));

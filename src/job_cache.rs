@@ -8,15 +8,16 @@ use std::path::{Path, PathBuf};
 use std::process::Output;
 use std::time::SystemTime;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use crate::build::Build;
-use crate::cache::Key;
+use crate::cache::{Digest, Key};
 use crate::exec::{Done, Task};
-use crate::frontend::Frontend;
+use crate::frontend::{Frontend, Role};
 use crate::graph::{Arg, Job, Piece, Step};
+use crate::includes::preprocessed::assembly_may_read_files;
 use crate::includes::{Manifest, Recorder};
 use crate::settings::Pch;
 use crate::sys;
@@ -72,7 +73,7 @@ pub struct Entry<'a> {
 /// Does a job that is one process, and that reads only the files that its arguments name.
 pub fn run(build: &Build, task: &Task) -> Result<Done> {
     let entry = Entry::open(build, &task.job);
-    if let Some(done) = entry.as_ref().and_then(Entry::restore) {
+    if let Some(done) = entry.as_ref().and_then(|entry| entry.restore(task)) {
         return Ok(done);
     }
     let output = task.run(task.job.clone())?;
@@ -83,9 +84,29 @@ pub fn run(build: &Build, task: &Task) -> Result<Done> {
             let repaired = repair.apply(&task.workspace.read(file)?);
             repaired.map_or(Ok(()), |text| fs::write(task.path_of(file), text))?;
         }
-        entry.inspect(|entry| entry.store(&output, Ok(Manifest::default())));
+        entry.inspect(|entry| entry.store(task, &output, Ok(Manifest::default())));
     }
     Ok(Done { output, how: "run" })
+}
+
+/// A digest of all that the preprocessor makes of a compile's source, and its text.
+fn preprocess(task: &Task) -> Result<(Digest, memmap2::Mmap)> {
+    let (text, depfile) = (task.scratch_file("ii"), task.scratch_file("d"));
+    let frontend =
+        Frontend::of(&task.job).context("it is not a compile")?.keeping(|flag| flag.role != Role::Depfile);
+    let flags = ["-dD", "-sys-header-deps", "-MT", "_", "-dependency-file"]
+        .map(Arg::text)
+        .into_iter()
+        .chain([Arg::output(&depfile)]);
+    let output = task.step(Step::Preprocess, frontend.doing("-E", &text).with(flags).args())?;
+    ensure!(output.status.success(), "it could not be preprocessed");
+    let text = sys::map(&task.path_of(&text))?;
+    let digest = blake3::Hasher::new()
+        .update(&text)
+        .update(&output.stderr)
+        .update(&task.workspace.read(&depfile)?)
+        .finalize();
+    Ok((digest.into(), text))
 }
 
 /// The key of all that a job is given, and the user's files among that.
@@ -100,6 +121,7 @@ pub fn key_of(
         if let Some(flag) = frontend.first_unknown() {
             bail!("it has the flag '{flag}'");
         }
+        ensure!(frontend.values("-remap-file").next().is_none(), "it has the flag '-remap-file'");
         // It follows from the program's name, and the driver has already placed every side file by it.
         job.args = frontend.without("-dumpdir").args();
     }
@@ -129,6 +151,7 @@ pub fn key_of(
     // Files come before arguments, as the likelier cause of a miss.
     let texts: Vec<&OsStr> = job.args.iter().filter_map(Arg::as_text).filter(|word| !skip(word)).collect();
     for (at, word) in texts.iter().enumerate() {
+        ensure!(!words::starts(word, "@"), "it reads the response file '{}'", word.display());
         let joined = word.as_encoded_bytes().split_once_str("=").and_then(|(_, value)| value.to_path().ok());
         for path in joined.into_iter().chain([Path::new(word)]) {
             if at > 0 && texts[at - 1] == "-mlink-builtin-bitcode" {
@@ -216,11 +239,18 @@ impl<'a> Entry<'a> {
     }
 
     /// Writes the job's files and gives what it printed.
-    pub fn restore(&self) -> Option<Done> {
-        let (cache, mut stale) = (self.recorder.cache, None);
+    pub fn restore(&self, task: &Task) -> Option<Done> {
+        let (cache, mut stale, mut preprocessed) = (self.recorder.cache, None, None);
         for (_, name) in self.wider_key.iter().chain([&self.key]).flat_map(|key| self.variants(key)) {
             let stored = cache.get(&name, |stored: &Stored| {
                 stored.manifest.check(cache).map_err(|reason| _ = stale.get_or_insert(reason)).ok()?;
+                if let Some(digest) = stored.manifest.preprocessed
+                    && *preprocessed.get_or_insert_with(|| preprocess(task).ok().map(|(digest, _)| digest))
+                        != Some(digest)
+                {
+                    stale.get_or_insert(anyhow!("its preprocessed text has changed"));
+                    return None;
+                }
                 Some(self.outputs())
             });
             if let Some(Stored { stdout, stderr, .. }) = stored {
@@ -247,13 +277,21 @@ impl<'a> Entry<'a> {
     }
 
     /// `manifest` is what the job read, or why that does not settle its result.
-    pub fn store(&self, output: &Output, manifest: Result<Manifest>) {
-        if let Err(reason) = manifest.and_then(|manifest| self.try_store(output, manifest)) {
+    pub fn store(&self, task: &Task, output: &Output, manifest: Result<Manifest>) {
+        if let Err(reason) = manifest.and_then(|manifest| self.try_store(task, output, manifest)) {
             self.build.explain(self.job, "cannot be cached", reason);
         }
     }
 
-    fn try_store(&self, output: &Output, manifest: Manifest) -> Result<()> {
+    fn try_store(&self, task: &Task, output: &Output, mut manifest: Manifest) -> Result<()> {
+        if manifest.needs_preprocessing() || manifest.has_assembly {
+            let (digest, text) = preprocess(task)?;
+            ensure!(
+                !(manifest.has_assembly && assembly_may_read_files(&text)),
+                "its inline assembly may read a file"
+            );
+            manifest.preprocessed = manifest.needs_preprocessing().then_some(digest);
+        }
         // A side output such as `-gsplit-dwarf`'s fails this check too, as it must: a hit would not write it.
         let mut named = self.named.iter().filter(|path| path.is_file());
         named.try_for_each(|file| self.recorder.ensure_settled(file))?;
@@ -263,7 +301,8 @@ impl<'a> Entry<'a> {
             !output.stderr.contains_str(work) && !outputs.iter().any(names_work),
             "its result names a temporary file"
         );
-        let key = self.wider_key.as_ref().filter(|_| !manifest.asks_about_aspects).unwrap_or(&self.key);
+        let is_wider = !manifest.asks_about_aspects && manifest.preprocessed.is_none();
+        let key = self.wider_key.as_ref().filter(|_| is_wider).unwrap_or(&self.key);
         let (_, oldest) = self.variants(key).pop().context("a key has no entry")?;
         let stored = Stored { manifest, stdout: output.stdout.clone(), stderr: output.stderr.clone() };
         self.recorder.cache.put(&oldest, &stored, &outputs);

@@ -1,15 +1,15 @@
 //! The compiler command: decides whether we or the stock driver do it, asks for the job list, compiles and links.
 
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::time::SystemTime;
-use std::{env, fs, thread};
+use std::{env, fs, process, thread};
 
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
-use crate::args::{Name, response_file};
+use crate::args::{Invocation, Name, response_file};
 use crate::build::Build;
 use crate::compile::{self, Compilation, user_pch};
 use crate::diag::{Diagnostic, Exit, HandOver, Reporter, to_stderr};
@@ -43,9 +43,14 @@ fn read_command(name: Name, words: Vec<OsString>, reporter: &mut Reporter) -> Re
 
 fn run(driver: &Driver) -> Result<()> {
     let invocation = &driver.invocation;
+    if let Some(text) = own_text(invocation) {
+        run_stock(driver, invocation.for_clang())?;
+        return super::print(text);
+    }
     if !invocation.is_sycl() || invocation.is_query() {
-        if invocation.links() && !invocation.is_query() {
-            link::without_sycl::check_link(driver)?;
+        if invocation.links() && !invocation.is_query() && link::without_sycl::check_inputs(driver)? {
+            run_stock(driver, invocation.for_clang())?;
+            return link::without_sycl::check_output(driver);
         }
         return become_stock(driver, invocation.for_clang());
     }
@@ -211,16 +216,37 @@ fn hand_over(driver: &Driver, reason: &HandOver) -> Result<()> {
     become_stock(driver, args)
 }
 
-fn become_stock(driver: &Driver, args: Vec<OsString>) -> Result<()> {
-    let mut command = std::process::Command::new(&driver.compiler);
-    // Clang reads this file through its descriptor, so nothing is left to remove.
-    let _response_file = if words::too_long_for_a_command(&args) {
-        let (file, path) = crate::sys::inheritable_file(&words::join(&args, b"\n"))?;
-        command.arg(words::joined("@", path));
-        Some(file)
-    } else {
+/// What we add after the toolchain's own answer, whose first lines build systems read.
+fn own_text(invocation: &Invocation) -> Option<String> {
+    if ["--help", "-help", "--help-hidden"].iter().any(|flag| invocation.has(flag)) {
+        return Some(include_str!("compiler_help.txt").into());
+    }
+    invocation.has("--version").then(|| format!("Driver: sycl-offload {}\n", env!("CARGO_PKG_VERSION")))
+}
+
+/// The stock driver's command, and the response file that must stay open for it.
+fn stock_command(driver: &Driver, args: Vec<OsString>) -> Result<(process::Command, Option<fs::File>)> {
+    let mut command = process::Command::new(&driver.compiler);
+    if !words::too_long_for_a_command(&args) {
         command.args(args);
-        None
-    };
+        return Ok((command, None));
+    }
+    // Clang reads this file through its descriptor, so nothing is left to remove.
+    let (file, path) = crate::sys::inheritable_file(&words::join(&args, b"\n"))?;
+    command.arg(words::joined("@", path));
+    Ok((command, Some(file)))
+}
+
+fn become_stock(driver: &Driver, args: Vec<OsString>) -> Result<()> {
+    let (mut command, _response_file) = stock_command(driver, args)?;
     Err(command.exec()).with_context(|| format!("cannot run '{}'", driver.compiler.display()))
+}
+
+fn run_stock(driver: &Driver, args: Vec<OsString>) -> Result<()> {
+    let (mut command, _response_file) = stock_command(driver, args)?;
+    let status = command.status().with_context(|| format!("cannot run '{}'", driver.compiler.display()))?;
+    match (status.code(), status.signal()) {
+        (Some(0), _) => Ok(()),
+        (code, signal) => Err(signal.map_or(Exit::Status(code.unwrap_or(1) as u8), Exit::Signal).into()),
+    }
 }

@@ -21,7 +21,8 @@ use crate::settings::Pch;
 
 pub fn run(build: &Build, task: &Task, frontend: &Frontend) -> Result<Done> {
     let entry = Entry::open(build, &task.job);
-    if let Some(done) = entry.as_ref().filter(|_| build.settings.pch != Pch::Verify).and_then(Entry::restore)
+    if let Some(done) =
+        entry.as_ref().filter(|_| build.settings.pch != Pch::Verify).and_then(|entry| entry.restore(task))
     {
         return Ok(done);
     }
@@ -55,7 +56,7 @@ pub fn run(build: &Build, task: &Task, frontend: &Frontend) -> Result<Done> {
         }
     }
 
-    entry.inspect(|entry| entry.store(&done.output, compile.manifest(known)));
+    entry.inspect(|entry| entry.store(task, &done.output, compile.manifest(known)));
     Ok(done)
 }
 

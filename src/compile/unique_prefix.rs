@@ -1,7 +1,7 @@
 //! The prefix that keeps one file's `static` device globals and constants apart from another's.
 //!
 //! Stock draws it at random. Ours is a digest of what makes a translation unit what it is: its
-//! text, its place and its flags.
+//! text, its place and its flags. The link refuses two objects that still have the same.
 
 use std::collections::HashMap;
 use std::os::unix::ffi::OsStrExt;
@@ -11,6 +11,7 @@ use bstr::ByteSlice;
 
 use crate::args::Invocation;
 use crate::frontend::Frontend;
+use crate::includes::Search;
 use crate::stock::Command;
 use crate::sys;
 use crate::words;
@@ -35,6 +36,10 @@ pub fn derive(frontend: &Frontend, text: &[u8], folder: &Path, invocation: &Invo
     let mut add = |field: &[u8]| _ = digest.update(&field.len().to_le_bytes()).update(field);
     add(text);
     add(&place(frontend.source_path()));
+    // Under a map, equal sources in two folders have one place, but their own headers may differ.
+    if invocation.mapped(&folder.join(frontend.source_path())).is_some() {
+        Search::of(frontend).for_each_header(&mut add);
+    }
     for flag in &frontend.flags {
         let (name, value) = (&*flag.name, flag.text().unwrap_or_default());
         let whole = words::joined(name, value);

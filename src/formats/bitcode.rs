@@ -52,13 +52,17 @@ fn block(bytes: &[u8], wanted: u32) -> Option<Range<usize>> {
     blocks(bytes)?.into_iter().find_map(|(kind, body)| (kind == wanted).then_some(body))
 }
 
+pub fn names_kernels(symbols: &[u8]) -> bool {
+    symbols.contains_str("_ZTS") || symbols.contains_str("__sycl_kernel_")
+}
+
 fn module_at(bytes: &[u8], start: usize) -> Result<Module> {
     let bytes = &bytes[start..];
     let (_, last) = blocks(bytes)
         .and_then(|mut blocks| blocks.pop())
         .context("its device bitcode is truncated or damaged")?;
     let names = &bytes[block(bytes, STRING_TABLE_BLOCK).unwrap_or_default()];
-    let has_kernels = names.contains_str("_ZTS") || names.contains_str("__sycl_kernel_");
+    let has_kernels = names_kernels(names);
     Ok(Module { range: start..start + last.end, has_kernels })
 }
 

@@ -15,7 +15,7 @@ use object::{LittleEndian, Object, ObjectSymbol};
 use super::bitcode;
 use crate::target::Target;
 
-const BUNDLE: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
+pub const BUNDLE: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const COMPRESSED_BUNDLE: &[u8] = b"CCOB";
 const ELF_64_LITTLE_ENDIAN: &[u8] = b"\x7fELF\x02\x01";
 const SYMBOL_LIST: &[u8] = b".tgtsym";
@@ -69,13 +69,12 @@ pub fn read(bytes: &[u8]) -> Result<Contents> {
 }
 
 /// The device symbols that a file's objects define. The bundler's list of them survives linking.
-pub fn device_symbols(bytes: &[u8], target: &Target) -> Result<Vec<String>> {
+pub fn device_symbols(bytes: &[u8]) -> Result<Vec<(Target, String)>> {
     let sections = FileHeader64::<LittleEndian>::parse(bytes)?.sections(LittleEndian, bytes)?;
     let Some((_, list)) = sections.section_by_name(LittleEndian, SYMBOL_LIST) else { return Ok(Vec::new()) };
     let entries = list.data(LittleEndian, bytes)?.split(|&byte| byte == 0);
     let entries = entries.filter_map(|entry| str::from_utf8(entry).ok()?.split_once('.'));
-    let own = entries.filter(|(id, _)| Target::from_bundle_id(id).as_ref() == Some(target));
-    Ok(own.map(|(_, symbol)| symbol.to_owned()).collect())
+    Ok(entries.filter_map(|(id, symbol)| Some((Target::from_bundle_id(id)?, symbol.to_owned()))).collect())
 }
 
 /// A global symbol that host code defines or uses, be it ELF or bitcode.

@@ -8,9 +8,6 @@ use bstr::{BString, ByteSlice};
 
 use super::lexer::{Spliced, Token, is_word_byte};
 
-/// No longer path can be opened.
-const LONGEST_NAME: usize = 4096;
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Directive {
     pub name: BString,
@@ -53,10 +50,31 @@ impl Directive {
         header_at(&self.rest).filter(|_| self.is_include())
     }
 
-    /// Everything that looks like a header's name, such as the argument of `__has_include`.
-    pub fn possible_headers(&self) -> impl Iterator<Item = HeaderName> {
-        let starts = (0..self.rest.len()).map(|at| &self.rest[at..self.rest.len().min(at + LONGEST_NAME)]);
-        starts.filter_map(header_at)
+    /// The names that it spells out for `__has_include`, and whether it may ask about any other.
+    pub fn probes(&self) -> (Vec<HeaderName>, bool) {
+        let (mut names, mut is_computed) = (Vec::new(), false);
+        if !self.rest.contains_str("__has_include")
+            || !(self.name == "if" || self.name == "elif" || self.name == "define")
+        {
+            return (names, is_computed);
+        }
+        let text = Spliced::new(&self.rest);
+        let tokens = Vec::from_iter(text.tokens().map(|token| token.text));
+        // A macro's parameter could stand for part of a name.
+        let has_parameters = self.name == "define" && self.rest[self.subject().len()..].starts_with(b"(");
+        for at in
+            (0..tokens.len()).filter(|&at| matches!(tokens[at], b"__has_include" | b"__has_include_next"))
+        {
+            match (&tokens[..at], &tokens[at + 1..]) {
+                ([.., b"defined"] | [.., b"defined", b"("], _) => {}
+                ([], _) if self.name == "define" => {}
+                (_, [b"(", name, b")", ..]) if !has_parameters && header_at(name).is_some() => {
+                    names.extend(header_at(name))
+                }
+                _ => is_computed = true,
+            }
+        }
+        (names, is_computed)
     }
 }
 
@@ -72,18 +90,29 @@ fn header_at(text: &[u8]) -> Option<HeaderName> {
 
 /// A file's directives in order, with `None` for each run of code between them.
 pub fn outline(text: &[u8]) -> Vec<Option<Directive>> {
+    let Ok(outline) = outline_with(text, |_| Ok::<_, std::convert::Infallible>(()));
+    outline
+}
+
+/// The same, while `visit` sees every token and may stop it.
+pub fn outline_with<E>(
+    text: &[u8],
+    mut visit: impl FnMut(&[u8]) -> Result<(), E>,
+) -> Result<Vec<Option<Directive>>, E> {
     let (mut outline, text) = (Vec::new(), Spliced::new(text));
     let mut tokens = text.tokens().peekable();
     while let Some(token) = tokens.next() {
+        visit(token.text)?;
         if token.starts_directive() {
-            let mut line = std::iter::from_fn(|| tokens.next_if(|token| !token.starts_line));
-            let name = line.next().map(|name| name.text.into()).unwrap_or_default();
-            outline.push(Some(Directive { name, rest: spell(line) }));
+            let line = Vec::from_iter(std::iter::from_fn(|| tokens.next_if(|token| !token.starts_line)));
+            line.iter().try_for_each(|token| visit(token.text))?;
+            let name = line.first().map(|name| name.text.into()).unwrap_or_default();
+            outline.push(Some(Directive { name, rest: spell(line.into_iter().skip(1)) }));
         } else if outline.last() != Some(&None) {
             outline.push(None);
         }
     }
-    outline
+    Ok(outline)
 }
 
 fn spell<'a>(tokens: impl Iterator<Item = Token<'a>>) -> BString {
@@ -120,10 +149,22 @@ mod tests {
     }
 
     #[test]
-    fn names_are_found_in_any_directive() {
-        let text = b"#if HAS(<a.h>) \\\n || __has_include(\"b c.h\")\nint i;\n  #  include_next <d>";
-        let names = all(text).flat_map(|found| Vec::from_iter(found.possible_headers()));
-        let names: Vec<_> = names.map(|name| (name.path.display().to_string(), name.is_quoted)).collect();
-        assert_eq!(names, [("a.h".into(), false), ("b c.h".into(), true), ("d".into(), false)]);
+    fn a_probe_is_spelt_out_or_computed() {
+        for (text, expected, is_computed) in [
+            (
+                "#if defined(__has_include) && __has_include(<a//b.h>) \\\n || __has_include(\"c d.h\")",
+                "a//b.h,c d.h",
+                false,
+            ),
+            ("#define __has_include(x) 0", "", false),
+            ("#define HAS_A __has_include(<a.h>)", "a.h", false),
+            ("#define HAS(a) __has_include(<a.h>)", "", true),
+            ("#define HAS __has_include", "", true),
+            ("%:elif __has_include(NAME)", "", true),
+        ] {
+            let (names, computed) = all(text.as_bytes()).next().unwrap().probes();
+            let names = Vec::from_iter(names.iter().map(|name| name.path.display().to_string())).join(",");
+            assert_eq!((&*names, computed), (expected, is_computed), "{text}");
+        }
     }
 }

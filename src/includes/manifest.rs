@@ -1,7 +1,8 @@
 //! What a compile saw of the file system: the files that it read, and the places where a new file
 //! would have been read instead.
 //!
-//! Clang reports the first. The second is worked out from every name that a directive mentions.
+//! Clang reports the first. The second is worked out from the names that directives spell out. Where
+//! a macro computes a name, only the preprocessor's own output can tell that nothing has changed.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
@@ -11,13 +12,13 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use super::directives::{self, Directive};
 use super::search::{Search, folder_of};
-use super::{IncludeGraph, lexer};
+use super::{IncludeGraph, is_generated};
 use crate::cache::{Cache, Digest};
 use crate::frontend::Frontend;
 
@@ -37,6 +38,14 @@ pub struct Manifest {
     found: BTreeSet<OsString>,
     /// The code depends on what all the targets together can do.
     pub asks_about_aspects: bool,
+    /// A macro gives the name in an `#include`.
+    computes_includes: bool,
+    /// A macro gives the name in a `__has_include`, so we cannot know where a file was looked for.
+    pub computes_probes: bool,
+    /// The user's own text has inline assembly, which may read files.
+    pub has_assembly: bool,
+    /// A digest of the preprocessor's output, if [`Self::needs_preprocessing`].
+    pub preprocessed: Option<Digest>,
 }
 
 /// What a recording needs to know of the command.
@@ -56,6 +65,10 @@ impl Manifest {
         self.files.contains_key(file.as_os_str())
     }
 
+    pub fn needs_preprocessing(&self) -> bool {
+        self.computes_includes || self.computes_probes
+    }
+
     /// Fails with the first thing that is not as it was.
     pub fn check(&self, cache: &Cache) -> Result<()> {
         for (file, digest) in &self.files {
@@ -70,7 +83,7 @@ impl Manifest {
 
     /// Whether one of the names that were looked for is in this folder.
     pub fn would_find_in(&self, folder: &Path) -> bool {
-        !self.look_in([folder]).is_empty()
+        self.computes_includes || !self.look_in([folder]).is_empty()
     }
 
     /// Forgets the folders that `wide` searches and `narrow` does not.
@@ -115,30 +128,46 @@ impl Manifest {
         places.into_iter().filter(|place| place.is_file()).map(Into::into).collect()
     }
 
+    /// Takes in what one text may depend on. Fails if that is more than files.
+    fn scan(&mut self, file: &Path, text: &[u8], is_system: bool, has_fixed_time: bool) -> Result<()> {
+        let mentions_aspects = ["devices_have", "DEVICES_HAVE", "any_device_has", "ANY_DEVICE_HAS"];
+        self.asks_about_aspects |= mentions_aspects.iter().any(|word| text.contains_str(word))
+            && !ASPECT_TRAITS.iter().any(|header| file.ends_with(header));
+        let outline = directives::outline_with(text, |token| {
+            match token {
+                b"__TIME__" | b"__DATE__" | b"__TIMESTAMP__" if has_fixed_time => {}
+                b"__TIME__" | b"__DATE__" | b"__TIMESTAMP__" => return Err(token.as_bstr().to_string()),
+                b"asm" | b"__asm" | b"__asm__" => self.has_assembly |= !is_system,
+                b"incbin" | b"INCBIN" => return Err(".incbin".into()),
+                [b'"', ..] if token.contains_str(".incbin") || token.contains_str(".include ") => {
+                    return Err(".incbin or .include".into());
+                }
+                _ => {}
+            }
+            Ok(())
+        });
+        let outline = outline.map_err(|word| anyhow!("'{}' uses {word}", file.display()))?;
+        outline.iter().flatten().try_for_each(|directive| self.note(directive, file))
+    }
+
     fn note(&mut self, directive: &Directive, file: &Path) -> Result<()> {
-        ensure!(directive.name != "embed", "'{}' uses #embed", file.display());
-        if !(directive.is_include() || directive.is_condition() || directive.name == "define") {
-            return Ok(());
-        }
-        for name in directive.possible_headers() {
+        let reads_data = directive.name == "embed"
+            || directive.rest.contains_str("__has_embed")
+                && directive.rest.contains_str("(")
+                && !directive.rest.starts_with(b"defined")
+            || directive.name == "pragma" && directives::words(&directive.rest).nth(1) == Some(b"dependency");
+        ensure!(!reads_data, "'{}' uses #embed or #pragma GCC dependency", file.display());
+        self.computes_includes |= directive.is_include() && directive.header().is_none();
+        let (probes, is_computed) = directive.probes();
+        self.computes_probes |= is_computed;
+        for name in directive.header().into_iter().chain(probes) {
+            // In a macro a quoted name is looked for beside whichever file uses that.
+            self.computes_probes |= name.is_quoted && directive.name == "define";
             self.places.extend(
                 (name.is_quoted || name.path.is_absolute()).then(|| folder_of(file).join(&name.path).into()),
             );
             self.names.insert(name.path.into());
         }
-        let mut takes_macro = directive.is_include() && directive.header().is_none();
-        for test in directive.rest.split_str("__has_include").skip(1) {
-            let Some(argument) = test.trim_start_with(|c| "_next ".contains(c)).strip_prefix(b"(") else {
-                continue;
-            };
-            let argument = argument.trim_ascii_start();
-            let length = argument.iter().take_while(|&&byte| lexer::is_word_byte(byte)).count();
-            let is_computed = length > 0 && argument[length..].trim_ascii_start().starts_with(b"(");
-            ensure!(!is_computed, "'{}' computes the name in a __has_include", file.display());
-            takes_macro |= length > 0;
-        }
-        // A macro from any file may quote a name that is then looked for beside this one.
-        self.folders.extend(takes_macro.then(|| folder_of(file).into()));
         Ok(())
     }
 }
@@ -175,21 +204,17 @@ impl Recorder<'_> {
         manifest.places.extend(search.forced.iter().map(|name| Path::new(".").join(name).into()));
 
         let scan = |manifest: &mut Manifest, file: &Path, text: &[u8]| {
-            let clock = ["__TIME__", "__DATE__", "__TIMESTAMP__"].into_iter().filter(|_| !has_fixed_time);
-            if let Some(word) =
-                clock.chain([".incbin", ".include ", "__has_embed("]).find(|word| uses(text, word))
-            {
-                bail!("'{}' uses {}", file.display(), word.trim_end_matches(['(', ' ']));
-            }
-            let mentions_aspects = ["devices_have", "DEVICES_HAVE", "any_device_has", "ANY_DEVICE_HAS"];
-            manifest.asks_about_aspects |= mentions_aspects.iter().any(|word| text.contains_str(word))
-                && !ASPECT_TRAITS.iter().any(|header| file.ends_with(header));
-            directives::all(text).try_for_each(|directive| manifest.note(&directive, file))
+            let is_system =
+                is_generated(file) || search.system_folders().any(|folder| file.starts_with(folder));
+            manifest.scan(file, text, is_system, has_fixed_time)
         };
+        if let Some(map) = search.folders().find(|folder| folder.is_file()) {
+            bail!("'{}' is a header map", map.display());
+        }
         let macros = frontend.values("-D").map(OsStr::as_bytes).filter(|text| !text.starts_with(b"__SYCL_A"));
         let macros: Vec<u8> = macros.flat_map(|text| [b"#define ", text, b"\n"].concat()).collect();
         scan(&mut manifest, Path::new("the command line"), &macros)?;
-        generated.iter().try_for_each(|text| scan(&mut manifest, Path::new("/generated"), text))?;
+        generated.iter().try_for_each(|text| scan(&mut manifest, Path::new("/sycl-generated"), text))?;
 
         let mut files: Vec<PathBuf> = search.roots().collect();
         files.extend(graph.files.iter().cloned());
@@ -225,12 +250,4 @@ impl Recorder<'_> {
 
 fn identity(file: &Path) -> Option<(u64, u64)> {
     fs::metadata(file).ok().map(|found| (found.dev(), found.ino()))
-}
-
-/// Whether `word` appears, other than in a line that is only a comment.
-fn uses(text: &[u8], word: &str) -> bool {
-    text.find_iter(word).any(|at| {
-        let start = text[..at].rfind_byteset("\r\n").map_or(0, |end| end + 1);
-        !text[start..at].trim_ascii_start().starts_with(b"//")
-    })
 }

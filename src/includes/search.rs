@@ -77,28 +77,41 @@ impl Search {
             .chain((self.source != Path::new("-")).then(|| self.source.clone()))
     }
 
-    /// A guess at what the user's own files do before `stop`, without regard to conditions: calls
-    /// it on each of their directives in order, and gives whether it ever said so.
+    /// Whether `stop` holds for a directive of the user's own files, without regard to conditions.
     pub fn any_directive(&self, mut stop: impl FnMut(&Directive) -> bool) -> bool {
-        let mut seen = HashSet::new();
-        self.roots().any(|root| self.visit(&root, &mut seen, &mut stop))
+        self.visit(&mut |_, _| {}, &mut stop)
     }
 
-    fn visit(
-        &self,
-        file: &Path,
-        seen: &mut HashSet<PathBuf>,
-        stop: &mut dyn FnMut(&Directive) -> bool,
-    ) -> bool {
-        if !fs::canonicalize(file).is_ok_and(|real| real.is_file() && seen.insert(real)) {
-            return false;
+    /// Shows `see` the text of each header that those files may include.
+    pub fn for_each_header(&self, mut see: impl FnMut(&[u8])) {
+        self.visit(
+            &mut |file, text| {
+                if file != self.source {
+                    see(text)
+                }
+            },
+            &mut |_| false,
+        );
+    }
+
+    fn visit(&self, see: &mut dyn FnMut(&Path, &[u8]), stop: &mut dyn FnMut(&Directive) -> bool) -> bool {
+        let (mut pending, mut seen) = (Vec::from_iter(self.roots()), HashSet::new());
+        while let Some(file) = pending.pop() {
+            if !fs::canonicalize(&file).is_ok_and(|real| real.is_file() && seen.insert(real)) {
+                continue;
+            }
+            let text = fs::read(&file).unwrap_or_default();
+            see(&file, &text);
+            for directive in directives::all(&text) {
+                if stop(&directive) {
+                    return true;
+                }
+                let header = directive.header().and_then(|name| self.resolve(&name, &file));
+                pending
+                    .extend(header.filter(|(origin, _)| *origin != Origin::Standard).map(|(_, path)| path));
+            }
         }
-        directives::all(&fs::read(file).unwrap_or_default()).any(|directive| {
-            let header = directive.header().and_then(|name| self.resolve(&name, file));
-            stop(&directive)
-                || header
-                    .is_some_and(|(origin, path)| origin != Origin::Standard && self.visit(&path, seen, stop))
-        })
+        false
     }
 }
 

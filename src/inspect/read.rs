@@ -31,7 +31,7 @@ pub fn read(path: &Path) -> Result<Vec<Found>> {
     let mut found = Vec::new();
     match &*Inputs::default().read(path)? {
         Input::SharedLibrary { .. } => found = finished(&name, &sys::map(path)?)?,
-        Input::Script(_) | Input::Other => {
+        Input::Script(_) | Input::Opaque | Input::Absent => {
             bail!("'{name}' is not an object, an archive, a shared library or a program")
         }
         input => input.objects().iter().try_for_each(|object| read_object(object, &mut found))?,

@@ -96,6 +96,10 @@ impl HostLine {
                 selection = Selection { taken: [selection.taken, answer.taken].concat(), ..answer };
             }
         }
+        if build.driver.invocation.has("-fsycl-link") {
+            // The host link comes later, and may take any of these.
+            selection.taken.extend(selection.spare.extract_if(.., |object| object.has_kernels()));
+        }
         selection.taken.retain(|object| object.has_device_code());
         Ok((line, selection))
     }

@@ -3,6 +3,7 @@
 
 mod check_consistency;
 mod check_coverage;
+mod check_output;
 mod host_line;
 mod joint_images;
 mod scan_inputs;
@@ -19,7 +20,7 @@ use anyhow::{Context, Result};
 use crate::args::Invocation;
 use crate::build::Build;
 use crate::compile::Compilation;
-use crate::diag::{Diagnostic, to_stderr};
+use crate::diag::{Diagnostic, Warning, to_stderr};
 use crate::driver::Driver;
 use crate::exec::Executor;
 use crate::formats::depfile::Depfile;
@@ -31,9 +32,9 @@ use crate::plan::device_link::{self, Settings};
 use crate::plan::host_link::{self, Word};
 use crate::post_link::protocol::{Image, REPORT_FILE, Report, SharedLibrary};
 use crate::stock::{DeviceRecipe, LinkRecipe};
-use crate::sys;
 use crate::target::Target;
 use crate::words;
+use crate::{files, sys};
 
 use check_coverage::Compiled;
 use host_line::HostLine;
@@ -109,6 +110,7 @@ impl Link {
         )?;
 
         let post_links = self.start_post_links(build, executor, &selection)?;
+        let mut kernels = Vec::new();
         let images = if invocation.is_dry_run() {
             self.show_back_ends(executor, post_links)?
         } else {
@@ -122,6 +124,9 @@ impl Link {
                 executor,
                 [check_coverage::of_kernels(&objects, &asked_for), check_consistency::check(&named)].concat(),
             )?;
+            kernels.extend(
+                reports.values().flat_map(|report| &report.kernels).map(|kernel| kernel.name.clone()),
+            );
             reports.into_iter().map(|(at, report)| (at, report.images)).collect()
         };
         let product = self.start_wrappers(executor, &images, invocation.has("-fsycl-link"))?;
@@ -142,8 +147,24 @@ impl Link {
             true => {
                 build.workspace.publish(fs::File::open(build.workspace.path_of(&product[0]))?, &self.output)
             }
-            false => self.tidy_depfile(build),
+            false => self.check_output(build, &requested, &kernels).and_then(|()| self.tidy_depfile(build)),
         }
+    }
+
+    /// `kernels` are those that the device link saw.
+    fn check_output(&self, build: &Build, requested: &[Target], kernels: &[String]) -> Result<()> {
+        let known = kernels.iter().map(String::as_str).collect();
+        let Some(names) =
+            check_output::kernels_without_images(&self.output, |target| requested.contains(target), known)
+        else {
+            return Ok(());
+        };
+        let message = format!(
+            "the linker took an object with kernel {names}, but the device link did not find that object"
+        );
+        let found = Diagnostic::warning(Warning::MissingKernel, message)
+            .note("name the object or its archive on the command line");
+        Ok(build.driver.reporter.report(&[found]).inspect_err(|_| files::discard(&self.output))?)
     }
 
     /// A build tool would relink for ever if the linker's own depfile listed our temporary files.
@@ -290,7 +311,8 @@ fn shared_library(path: &Path, target: &Target) -> Result<SharedLibrary> {
             .filter(|image| target.triple.split('-').next() == Some(&image.target));
         let exports =
             own.flat_map(|image| image.properties.entries(set::EXPORTED).to_vec()).map(|(name, _)| name);
-        anyhow::Ok((exports.collect(), fat_object::device_symbols(&bytes, target)?))
+        let defines = fat_object::device_symbols(&bytes)?.into_iter().filter(|(own, _)| own == target);
+        anyhow::Ok((exports.collect(), defines.map(|(_, symbol)| symbol).collect()))
     };
     let (exports, defines) = read().with_context(|| format!("cannot read '{name}'"))?;
     Ok(SharedLibrary { name, exports, defines })

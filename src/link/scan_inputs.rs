@@ -76,7 +76,7 @@ impl Scan {
         let prefers_static = line.iter().any(|word| word == "-static");
         let mut scanner =
             Scanner { inputs, folders, prefers_static, seen: HashSet::new(), scan: Self::default() };
-        values(&["-T", "--script="]).iter().for_each(|script| scanner.file_anywhere(script));
+        scanner.scan.must_ask = !values(&["-T", "--script=", "--default-script=", "-dT"]).is_empty();
 
         let mut previous = OsStr::new("");
         for UserWord { word, is_file } in words {
@@ -155,14 +155,8 @@ impl Scanner<'_> {
         self.scan.candidates.push(Rc::clone(input));
         match &**input {
             Input::SharedLibrary { has_images } => self.scan.must_ask |= has_images,
-            Input::Script(words) => {
-                for word in words {
-                    match words::after(word, "-l") {
-                        Some(name) => _ = self.library(name),
-                        None => self.file_anywhere(word),
-                    }
-                }
-            }
+            Input::Script(files) => files.iter().for_each(|file| _ = self.file(file)),
+            Input::Opaque => self.scan.must_ask = true,
             _ => {
                 // Every SYCL object asks for the first of these, which has no device code.
                 let asked = input.objects().iter().flat_map(|object| &object.libraries);

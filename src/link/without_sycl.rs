@@ -1,46 +1,59 @@
 //! A link without `-fsycl` is clang's alone. We only warn if it drops kernels.
 
+use std::collections::HashSet;
+use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::Result;
 
+use super::check_output::kernels_without_images;
 use super::scan_inputs::Scan;
 use super::trace_linker;
 use crate::diag::{Diagnostic, Warning, some_of};
 use crate::driver::Driver;
+use crate::files;
 use crate::formats::link_trace;
 use crate::inputs::{Input, Inputs, Object};
 use crate::plan::host_link::TRIAL_FLAGS;
 
-pub fn check_link(driver: &Driver) -> Result<()> {
-    let mut inputs = Inputs::default();
+const NOTE: &str = "link with -fsycl, or add the object that -fsycl-link makes";
+
+/// Gives whether the output must be checked too, because only some kernels may have their images.
+pub fn check_inputs(driver: &Driver) -> Result<bool> {
+    let (invocation, mut inputs) = (&driver.invocation, Inputs::default());
     // Damaged inputs are for the linker to report, and a partial link keeps its device code.
-    let Ok(scan) = Scan::of_invocation(&driver.invocation, &mut inputs) else { return Ok(()) };
-    let device_link_was_done = scan.objects().any(|object| object.has_images);
-    if device_link_was_done
-        || driver.invocation.has("-r")
-        || !scan.objects().any(|object| object.has_kernels())
-    {
-        return Ok(());
+    let Ok(scan) = Scan::of_invocation(invocation, &mut inputs) else { return Ok(false) };
+    if invocation.has("-r") || invocation.is_dry_run() {
+        return Ok(false);
+    }
+    let is_opaque = scan.must_ask || scan.is_incomplete;
+    if !scan.objects().any(|object| object.has_kernels()) {
+        return Ok(is_opaque);
     }
 
     let is_loose = |input: &&Rc<Input>| matches!(***input, Input::Object(_));
     let mut taken: Vec<Rc<Object>> =
         scan.candidates.iter().filter(is_loose).flat_map(|input| input.objects().to_vec()).collect();
-    if !taken.iter().any(|object| object.has_kernels())
-        && !driver.invocation.reads_stdin()
-        && !driver.invocation.is_dry_run()
-    {
+    let is_settled = taken.iter().any(|object| object.has_kernels())
+        && !scan.objects().any(|object| object.has_images && object.member.is_some());
+    if !is_settled && !invocation.reads_stdin() && !taken.iter().any(|object| object.has_images) {
         taken = ask_linker(driver, &mut inputs)?;
     }
-    taken.retain(|object| object.has_kernels());
-    if taken.is_empty() {
-        return Ok(());
+    if taken.iter().any(|object| object.has_images) || !taken.iter().any(|object| object.has_kernels()) {
+        return Ok(true);
     }
-    let names = some_of(taken.iter().map(|object| &object.name));
+    let names = some_of(taken.iter().filter(|object| object.has_kernels()).map(|object| &object.name));
     let message = format!("the SYCL kernels in {names} are left out of a link without -fsycl");
-    let note = "link with -fsycl, or add the object that -fsycl-link makes";
-    Ok(driver.reporter.report(&[Diagnostic::warning(Warning::MissingFsycl, message).note(note)])?)
+    driver.reporter.report(&[Diagnostic::warning(Warning::MissingFsycl, message).note(NOTE)])?;
+    Ok(false)
+}
+
+pub fn check_output(driver: &Driver) -> Result<()> {
+    let output = driver.invocation.output().unwrap_or(Path::new("a.out"));
+    let Some(names) = kernels_without_images(output, |_| true, HashSet::new()) else { return Ok(()) };
+    let message = format!("the SYCL kernel {names} is left out of a link without -fsycl");
+    let found = Diagnostic::warning(Warning::MissingFsycl, message).note(NOTE);
+    Ok(driver.reporter.report(&[found]).inspect_err(|_| files::discard(output))?)
 }
 
 fn ask_linker(driver: &Driver, inputs: &mut Inputs) -> Result<Vec<Rc<Object>>> {

@@ -130,6 +130,7 @@ pub fn survey(task: &Task, recipe: &Recipe, recorder: Recorder, toolchain: &Path
     let vocabulary = words.finish();
     let fault = fault
         .or((!has_sycl).then(|| "its first library header does not include SYCL".into()))
+        .or(manifest.computes_probes.then(|| "its headers compute the name in a __has_include".into()))
         .or((open_pushes != 0).then(|| "its headers leave a #pragma in force".into()))
         .or(vocabulary.has(b"__BASE_FILE__", Use::Any).then(|| "its headers use __BASE_FILE__".into()));
 

@@ -151,7 +151,10 @@ impl Index {
                 let message =
                     format!("duplicate device symbol '{name}', defined in '{first}' and in '{second}'");
                 Some(Diagnostic::error(message).note("keep one definition, or make it inline or static"))
-            } else if matches!(self[id].kind, Kind::Kernel) && code(id) != code(owner) {
+            } else if matches!(self[id].kind, Kind::Kernel)
+                && self[id].optimisation == self[owner].optimisation
+                && code(id) != code(owner)
+            {
                 let (name, first, second) = describe();
                 let message = format!(
                     "'{first}' and '{second}' have different kernels named '{name}'; the first is used for both"
@@ -163,6 +166,21 @@ impl Index {
                 None
             }
         };
-        self.ids().filter_map(conflict).collect()
+        let mut private_globals = HashMap::new();
+        let shared_private_global = |id: Id| {
+            let Kind::Variable(Some(info)) = &self[id].kind else { return None };
+            let first =
+                private_globals.insert(&info.id, id).filter(|_| self[id].binding == Binding::Local)?;
+            let message = format!(
+                "'{}' and '{}' would share their static device global '{}'",
+                self.object_name(first),
+                self.object_name(id),
+                demangle(&self[id].name)
+            );
+            Some(Diagnostic::error(message).note(
+                "they were compiled from the same text and path; give one of them a -D flag of its own",
+            ))
+        };
+        self.ids().filter_map(conflict).chain(self.ids().filter_map(shared_private_global)).collect()
     }
 }

@@ -11,11 +11,14 @@ use serde::{Deserialize, Serialize};
 use super::{PostLink, memo, pipeline};
 use crate::cache::{Cache, Key};
 use crate::diag::Diagnostic;
-use crate::llvm::{Context, Linkage, Module, TypeKind, Value};
+use crate::llvm::{Context, Linkage, Module, Value};
 use crate::passes::device_globals::{self, Info};
 use crate::passes::properties::REFERENCED_INDIRECTLY;
 use crate::passes::{SOURCE_PATH, identifier, is_reserved, requirements, virtual_functions, vtables};
+use crate::words;
 
+/// Only this many of a table's items count in a fingerprint.
+const LONGEST_TABLE: usize = 1 << 16;
 const SANITIZER_TABLES: [&str; 3] = ["__AsanKernelMetadata", "__MsanKernelMetadata", "__TsanKernelMetadata"];
 
 #[derive(Serialize, Deserialize)]
@@ -71,6 +74,8 @@ pub struct Symbol {
     pub needs_stock: bool,
     /// A digest of its own code, without names that differ from file to file.
     pub fingerprint: u64,
+    /// The `-O` level. Code of different levels cannot be compared.
+    pub optimisation: Option<String>,
 }
 
 impl Binding {
@@ -224,6 +229,7 @@ impl Symbol {
             requirements: if may_be_entry_point { requirements::key(global) } else { String::new() },
             needs_stock,
             fingerprint: walk.digest.finish(),
+            optimisation: global.attribute("sycl-optlevel"),
             name,
             kind,
         }
@@ -251,15 +257,19 @@ impl<'c> Walk<'_, 'c> {
             }
         } else if let Some(bits) = value.bits() {
             bits.hash(&mut self.digest);
-        } else if value
-            .element(0)
-            .is_some_and(|first| first.ty().kind() != TypeKind::Integer(8) && !first.is_undefined())
-        {
-            // A table counts. A string does not: an assertion's holds a path that each file spells its own way.
-            (0..)
-                .map_while(|at| value.element(at)?.bits())
-                .take(4096)
-                .for_each(|bits| bits.hash(&mut self.digest));
+        } else if value.element(0).is_some_and(|first| !first.is_undefined()) {
+            let table = Vec::from_iter((0..).map_while(|at| value.element(at)?.bits()).take(LONGEST_TABLE));
+            if !is_file_name(&table) {
+                table.hash(&mut self.digest);
+            }
         }
     }
+}
+
+/// An assertion holds its file's path, which each source spells its own way.
+fn is_file_name(table: &[u64]) -> bool {
+    let Some((0, text)) = table.split_last() else { return false };
+    let text: Option<String> = text.iter().map(|&unit| u8::try_from(unit).ok().map(char::from)).collect();
+    let extension = text.as_ref().and_then(|text| text.rsplit_once('.')).unwrap_or_default().1;
+    words::listed("c cc cpp cxx h hh hpp hxx inc inl ipp tcc tpp cuh", extension)
 }
