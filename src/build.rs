@@ -1,12 +1,15 @@
 //! What the tasks of one SYCL command share.
 
 use std::fmt::Display;
+use std::fs::File;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
+use anyhow::{Context, Result};
+
 use crate::cache::Cache;
 use crate::driver::Driver;
-use crate::exec::Workspace;
+use crate::exec::{Task, Workspace};
 use crate::graph::Job;
 use crate::includes::Recorder;
 use crate::settings::Settings;
@@ -32,6 +35,16 @@ impl<'a> Build<'a> {
     /// `None` if the cache is off.
     pub fn recorder(&self) -> Option<Recorder<'_>> {
         Some(Recorder { cache: self.cache.as_ref()?, since: self.started })
+    }
+
+    /// Waits for any other task, of any command, that holds the cache's lock of this name.
+    pub fn lock(&self, task: &Task, name: &str) -> Result<File> {
+        let path = self.cache.as_ref().context("the cache is off")?.path_to_write(&format!("{name}.lock"));
+        let file = File::create(path).context("the cache cannot be written")?;
+        if file.try_lock().is_ok() {
+            return Ok(file);
+        }
+        task.without_permit(|| self.workspace.wait_for(move || file.lock().map(|()| file)))
     }
 
     /// A note for `--offload-cache-explain`.

@@ -12,10 +12,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use crate::target::Target;
-use crate::vendor::Repair;
+use crate::vendor::{Repair, Vendor};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Side {
+    /// What the architectures of one vendor share.
+    Vendor(Vendor),
     Device(Target),
     Host,
 }
@@ -23,6 +25,14 @@ pub enum Side {
 impl Side {
     pub fn file(&self, name: impl Into<String>) -> File {
         File { side: self.clone(), name: name.into() }
+    }
+
+    fn may_read(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Device(target), Self::Vendor(vendor)) => target.vendor() == Some(*vendor),
+            (Self::Host, Self::Device(_)) => true,
+            _ => self == other,
+        }
     }
 
     /// The name of this side's own folder.
@@ -34,6 +44,7 @@ impl Side {
 impl fmt::Display for Side {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
+            Self::Vendor(vendor) => f.write_str(vendor.traits().gpu_prefix.trim_end_matches('_')),
             Self::Device(target) => target.fmt(f),
             Self::Host => f.write_str("host"),
         }
@@ -124,6 +135,8 @@ pub enum Step {
     Unbundle,
     Preprocess,
     Precompile,
+    /// The part of a device compile that a vendor's architectures may share.
+    FrontEnd,
     DeviceCompile,
     HostCompile,
     CheckIr,
@@ -143,7 +156,7 @@ impl Step {
         match self {
             // Nothing needs it by a file, but the host compile may wait for it.
             Self::Precompile => 4000,
-            Self::DeviceCompile | Self::HostCompile => 3000,
+            Self::FrontEnd | Self::DeviceCompile | Self::HostCompile => 3000,
             Self::PostLink => 1000,
             Self::Preprocess | Self::TrialLink | Self::HostLink => 150,
             Self::BackEnd => 80,
@@ -154,7 +167,7 @@ impl Step {
     }
 
     pub fn is_compile(self) -> bool {
-        matches!(self, Self::DeviceCompile | Self::HostCompile)
+        matches!(self, Self::FrontEnd | Self::DeviceCompile | Self::HostCompile)
     }
 
     pub fn is_front_end(self) -> bool {
@@ -172,6 +185,7 @@ impl fmt::Display for Step {
             Self::Unbundle => "unbundling",
             Self::Preprocess => "preprocessing",
             Self::Precompile => "precompiling",
+            Self::FrontEnd => "front end",
             Self::DeviceCompile => "device compile",
             Self::HostCompile => "host compile",
             Self::CheckIr => "IR check",
@@ -295,8 +309,8 @@ impl Job {
 impl fmt::Display for Job {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match &self.side {
-            Side::Device(target) => write!(f, "{} for {target}", self.step),
             Side::Host => self.step.fmt(f),
+            side => write!(f, "{} for {side}", self.step),
         }
     }
 }
@@ -331,7 +345,7 @@ impl Graph {
             || job.reads().any(|file| file.side != Side::Host)
             || needs.iter().any(|&need| self.sees_device[need]);
         for file in job.reads() {
-            ensure!(job.side == Side::Host || file.side == job.side, "the {job} reads {file:?}");
+            ensure!(job.side.may_read(&file.side), "the {job} reads {file:?}");
         }
         for file in job.writes().chain(job.seeded()) {
             ensure!(file.side == job.side || !sees_device, "the {job} writes {file:?}");
@@ -394,6 +408,23 @@ mod tests {
         assert!(graph.add(job(&cuda, &[&relay], &out)).is_err(), "through a host file");
         assert!(graph.add(job(&Side::Host, &[&relay], &out)).is_err(), "through a host job");
         assert_eq!(graph.jobs().len(), 2);
+    }
+
+    #[test]
+    fn only_its_own_targets_read_a_vendors_files() {
+        let vendor = Side::Vendor(Vendor::Nvidia);
+        let [cuda, hip] =
+            ["nvidia_gpu_sm_80", "amd_gpu_gfx90a"].map(|name| Side::Device(Target::from_name(name).unwrap()));
+        let (shared, own) = (vendor.file("shared"), cuda.file("own"));
+        let mut graph = Graph::default();
+        graph.add(job(&vendor, &[], &shared)).unwrap();
+        graph.add(job(&cuda, &[&shared], &own)).unwrap();
+
+        for other in [hip, Side::Vendor(Vendor::Amd), Side::Host] {
+            assert!(graph.add(job(&other, &[&shared], &other.file("out"))).is_err(), "{other}");
+        }
+        assert!(graph.add(job(&vendor, &[&own], &vendor.file("out"))).is_err(), "reading a target's file");
+        assert!(graph.add(job(&cuda, &[], &vendor.file("out"))).is_err(), "writing from a target");
     }
 
     #[test]

@@ -10,6 +10,7 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use bstr::ByteSlice;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::build::Build;
@@ -19,12 +20,15 @@ use crate::frontend::{Frontend, Role};
 use crate::graph::{Arg, Job, Piece, Step};
 use crate::includes::preprocessed::assembly_may_read_files;
 use crate::includes::{Manifest, Recorder};
+use crate::plan::share;
 use crate::settings::Pch;
 use crate::sys;
 use crate::words;
 
 /// How many results one key keeps, for headers that change back and forth between branches.
 const VARIANTS: usize = 4;
+/// The same for a vendor's front end, whose architectures may need a result each.
+const VENDOR_VARIANTS: usize = 12;
 
 /// The starts of the variables that LLVM's, Intel's and NVIDIA's tools read. The stock driver has
 /// already turned others, such as `CPATH`, into flags.
@@ -52,10 +56,12 @@ fn is_aspect_macro(word: &OsStr) -> bool {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
-    manifest: Manifest,
+pub struct Stored<T> {
+    pub manifest: Manifest,
     stdout: Vec<u8>,
-    stderr: Vec<u8>,
+    pub stderr: Vec<u8>,
+    /// What else the job's task wants to remember.
+    pub note: T,
 }
 
 /// A job's place in the cache.
@@ -84,7 +90,7 @@ pub fn run(build: &Build, task: &Task) -> Result<Done> {
             let repaired = repair.apply(&task.workspace.read(file)?);
             repaired.map_or(Ok(()), |text| fs::write(task.path_of(file), text))?;
         }
-        entry.inspect(|entry| entry.store(task, &output, Ok(Manifest::default())));
+        entry.inspect(|entry| entry.store(task, &output, Ok(Manifest::default()), &()));
     }
     Ok(Done { output, how: "run" })
 }
@@ -124,6 +130,10 @@ pub fn key_of(
         ensure!(frontend.values("-remap-file").next().is_none(), "it has the flag '-remap-file'");
         // It follows from the program's name, and the driver has already placed every side file by it.
         job.args = frontend.without("-dumpdir").args();
+    }
+    if job.step.is_front_end() {
+        // A vendor's front end has read no more than this compile's own would.
+        job.also_reads.clear();
     }
     key.add("the repair of its output", format!("{:?}", job.repair));
     let program = which::which(&job.program)?;
@@ -204,10 +214,14 @@ impl<'a> Entry<'a> {
         let frontend = Frontend::of(job);
         ensure!(job.step != Step::HostCompile || frontend.is_some(), "it is not clang's front end that runs");
         ensure!(job.stdin.is_none(), "it reads standard input");
+        // A vendor's results have one key, whichever architecture they were made for.
+        let common = frontend.as_ref().filter(|_| job.step == Step::FrontEnd).map(share::common);
+        let keyed_job = Job { args: common.map_or(job.args.clone(), |common| common.args()), ..job.clone() };
         let keyed = |skip| {
-            let (mut key, named) = key_of(job, build.workspace.path(), recorder, skip)?;
+            let (mut key, named) = key_of(&keyed_job, build.workspace.path(), recorder, skip)?;
             if frontend.is_some() {
                 key.add_value("--offload-pch=eager", &(build.settings.pch == Pch::Eager));
+                key.add_value("--offload-all-passes", &share::inputs(job).is_some());
                 key.add(
                     "the source's mapped path",
                     build.mapped_path(job).unwrap_or_default().as_os_str().as_encoded_bytes(),
@@ -231,59 +245,91 @@ impl<'a> Entry<'a> {
 
     /// The names of a key's entries, each with its last use if it exists, latest first.
     fn variants(&self, key: &Key) -> Vec<(Option<SystemTime>, String)> {
-        let (name, count) = (key.name(), if self.job.step.is_compile() { VARIANTS } else { 1 });
+        let count = match self.job.step {
+            Step::FrontEnd => VENDOR_VARIANTS,
+            step if step.is_compile() => VARIANTS,
+            _ => 1,
+        };
+        let name = key.name();
         let names = (0..count).map(|variant| format!("{name}.{variant}"));
         let mut variants: Vec<_> = names.map(|name| (self.recorder.cache.last_used(&name), name)).collect();
         variants.sort_by(|a, b| b.cmp(a));
         variants
     }
 
+    /// A name that all the jobs have that might use each other's results.
+    pub fn name(&self) -> String {
+        self.wider_key.as_ref().unwrap_or(&self.key).name()
+    }
+
     /// Writes the job's files and gives what it printed.
     pub fn restore(&self, task: &Task) -> Option<Done> {
+        let Stored { stdout, stderr, .. } = self.restore_best(task, &[&|(): &()| true])?;
+        Some(Done { output: Output { status: Default::default(), stdout, stderr }, how: "from the cache" })
+    }
+
+    /// Takes the first result whose note passes a test, trying the tests in order.
+    pub fn restore_best<T: DeserializeOwned>(
+        &self,
+        task: &Task,
+        tests: &[&dyn Fn(&T) -> bool],
+    ) -> Option<Stored<T>> {
         let (cache, mut stale, mut preprocessed) = (self.recorder.cache, None, None);
-        for (_, name) in self.wider_key.iter().chain([&self.key]).flat_map(|key| self.variants(key)) {
-            let stored = cache.get(&name, |stored: &Stored| {
-                stored.manifest.check(cache).map_err(|reason| _ = stale.get_or_insert(reason)).ok()?;
-                if let Some(digest) = stored.manifest.preprocessed
-                    && *preprocessed.get_or_insert_with(|| preprocess(task).ok().map(|(digest, _)| digest))
-                        != Some(digest)
-                {
-                    stale.get_or_insert(anyhow!("its preprocessed text has changed"));
-                    return None;
-                }
-                Some(self.outputs())
-            });
-            if let Some(Stored { stdout, stderr, .. }) = stored {
-                cache.count_hit();
-                if self.build.driver.invocation.is_verbose() {
-                    self.build
-                        .driver
-                        .reporter
-                        .note(&format!("the {} comes from the cache", self.job.title()));
-                }
-                return Some(Done {
-                    output: Output { status: Default::default(), stdout, stderr },
-                    how: "from the cache",
+        let variants =
+            Vec::from_iter(self.wider_key.iter().chain([&self.key]).flat_map(|key| self.variants(key)));
+        let mut unchecked =
+            Vec::from_iter(variants.iter().filter(|(used, _)| used.is_some()).map(|(_, name)| name));
+        for test in tests {
+            for name in take(&mut unchecked) {
+                let stored = cache.get(name, |stored: &Stored<T>| {
+                    stored.manifest.check(cache).map_err(|reason| _ = stale.get_or_insert(reason)).ok()?;
+                    if let Some(digest) = stored.manifest.preprocessed
+                        && *preprocessed
+                            .get_or_insert_with(|| preprocess(task).ok().map(|(digest, _)| digest))
+                            != Some(digest)
+                    {
+                        stale.get_or_insert(anyhow!("its preprocessed text has changed"));
+                        return None;
+                    }
+                    unchecked.push(name);
+                    test(&stored.note).then(|| self.outputs())
                 });
+                if stored.is_some() {
+                    cache.count_hit();
+                    if self.build.driver.invocation.is_verbose() {
+                        self.build
+                            .driver
+                            .reporter
+                            .note(&format!("the {} comes from the cache", self.job.title()));
+                    }
+                    return stored;
+                }
             }
         }
-        let difference = cache.count_miss(&self.job.title(), &self.key);
-        self.build.explain(
-            self.job,
-            "missed the cache",
-            stale.map_or(difference, |reason| reason.to_string()),
-        );
+        let mut reason = cache.count_miss(&self.job.title(), &self.key);
+        if self.job.step == Step::FrontEnd && !unchecked.is_empty() {
+            reason = "it has run only for architectures that the source tells from this one".into();
+        } else if let Some(stale) = stale {
+            reason = stale.to_string();
+        }
+        self.build.explain(self.job, "missed the cache", reason);
         None
     }
 
     /// `manifest` is what the job read, or why that does not settle its result.
-    pub fn store(&self, task: &Task, output: &Output, manifest: Result<Manifest>) {
-        if let Err(reason) = manifest.and_then(|manifest| self.try_store(task, output, manifest)) {
+    pub fn store(&self, task: &Task, output: &Output, manifest: Result<Manifest>, note: &impl Serialize) {
+        if let Err(reason) = manifest.and_then(|manifest| self.try_store(task, output, manifest, note)) {
             self.build.explain(self.job, "cannot be cached", reason);
         }
     }
 
-    fn try_store(&self, task: &Task, output: &Output, mut manifest: Manifest) -> Result<()> {
+    fn try_store(
+        &self,
+        task: &Task,
+        output: &Output,
+        mut manifest: Manifest,
+        note: &impl Serialize,
+    ) -> Result<()> {
         if manifest.needs_preprocessing() || manifest.has_assembly {
             let (digest, text) = preprocess(task)?;
             ensure!(
@@ -304,7 +350,7 @@ impl<'a> Entry<'a> {
         let is_wider = !manifest.asks_about_aspects && manifest.preprocessed.is_none();
         let key = self.wider_key.as_ref().filter(|_| is_wider).unwrap_or(&self.key);
         let (_, oldest) = self.variants(key).pop().context("a key has no entry")?;
-        let stored = Stored { manifest, stdout: output.stdout.clone(), stderr: output.stderr.clone() };
+        let stored = Stored { manifest, stdout: output.stdout.clone(), stderr: output.stderr.clone(), note };
         self.recorder.cache.put(&oldest, &stored, &outputs);
         Ok(())
     }

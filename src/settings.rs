@@ -29,6 +29,8 @@ pub struct Settings {
     pub pch: Pch,
     /// Device compiles are left out where their result is known without them.
     pub skips_device_compiles: bool,
+    /// A vendor's architectures may share one run of the front end.
+    pub shares_front_ends: bool,
     pub uses_distcc: bool,
     /// Other sources of the same project are likely to follow.
     pub is_under_build_system: bool,
@@ -57,6 +59,8 @@ impl Settings {
             .parse()
             .ok()
             .with_context(|| format!("invalid value '{granularity}' in {GRANULARITY}"))?;
+        let wants_all = invocation.ours("--offload-all-passes").is_some();
+        let uses_distcc = switch("SYCL_OFFLOAD_DISTCC")? == Some(true);
         Ok(Self {
             cache,
             executor: exec::Options {
@@ -69,8 +73,9 @@ impl Settings {
                 crash_folder: toolchain::cache_folder().map(|cache| cache.join("crashes")),
             },
             pch: pch(invocation)?.unwrap_or(if release.precompiles_headers { Pch::Exact } else { Pch::Off }),
-            skips_device_compiles: invocation.ours("--offload-all-passes").is_none(),
-            uses_distcc: switch("SYCL_OFFLOAD_DISTCC")? == Some(true),
+            skips_device_compiles: !wants_all,
+            shares_front_ends: !wants_all && !uses_distcc && release.branching_headers.is_some(),
+            uses_distcc,
             is_under_build_system: variable("MAKELEVEL").is_some()
                 || invocation.has("-MD")
                 || invocation.has("-MMD"),

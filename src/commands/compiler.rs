@@ -80,6 +80,9 @@ fn build(driver: &Driver) -> Result<()> {
         Some(frontend) if task.job.step == Step::Precompile => {
             Ok(compile::task::prepare(&build, task, &frontend))
         }
+        Some(frontend) if task.job.step == Step::FrontEnd => {
+            compile::share::run_for_vendor(&build, task, &frontend)
+        }
         Some(frontend) => compile::task::run(&build, task, &frontend),
         None => job_cache::run(&build, task),
     };
@@ -182,7 +185,7 @@ fn relay(driver: &Driver, said: &[u8]) {
 /// Copies out the files of every job that ran, as `<source>-<side>.*` or `<output>-<side>-*`.
 fn keep_temporaries(build: &Build, graph: &Graph, folder: &Path) -> Result<()> {
     let output = build.driver.invocation.output().and_then(Path::file_name).unwrap_or("a".as_ref()).display();
-    for job in graph.jobs() {
+    for job in graph.jobs().iter().filter(|job| job.step != Step::FrontEnd) {
         for file in job.writes().chain(job.seeded()) {
             let side = file.side.folder();
             let name = match file.name.split_once('.').unwrap_or_default() {

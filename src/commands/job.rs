@@ -29,6 +29,14 @@ pub enum Job {
         output: PathBuf,
         source: Option<PathBuf>,
     },
+    /// Copy bitcode without its debug information
+    #[command(hide = true)]
+    StripIr {
+        #[command(flatten)]
+        libllvm: LibLlvm,
+        bitcode: PathBuf,
+        output: PathBuf,
+    },
     /// Print the first difference between two compiles' bitcode
     #[command(hide = true)]
     CompareIr {
@@ -51,6 +59,7 @@ impl Job {
             Self::Normalise { libllvm, bitcode, output, source } => {
                 ir::normalise(&libllvm, &bitcode, &output, source.as_deref())
             }
+            Self::StripIr { libllvm, bitcode, output } => ir::strip(&libllvm, &bitcode, &output),
             Self::CompareIr { libllvm, first, second, tolerance } => {
                 ir::compare(&libllvm, [&first, &second], tolerance)
             }

@@ -1,8 +1,9 @@
 //! The steps on a compile's bitcode. Each runs as this program, in a child with libLLVM.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
+use std::process::Output;
 
 use anyhow::{Context as _, Result};
 use serde::{Deserialize, Serialize};
@@ -10,8 +11,9 @@ use serde::{Deserialize, Serialize};
 use super::restrictions;
 use crate::build::Build;
 use crate::diag::demangle;
-use crate::graph::{Arg, Job, Step};
-use crate::llvm::{Context, LibLlvm, Module, Value};
+use crate::exec::Task;
+use crate::graph::{Arg, File, Job, Step};
+use crate::llvm::{Context, LibLlvm, Linkage, Module, Value};
 use crate::passes::{SOURCE_PATH, scratch};
 use crate::post_link;
 
@@ -23,11 +25,12 @@ const LOCATION: &str = "srcloc";
 pub enum Action {
     Check,
     Normalise,
+    Strip,
     Compare,
 }
 
 /// What a device compile's bitcode still needs.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Findings {
     /// The front end must run again, and keep every argument.
     pub scratch_kernel_lost_argument: bool,
@@ -36,6 +39,10 @@ pub struct Findings {
     pub doubt: Option<String>,
     /// The same, if no pass has run on the code.
     pub doubt_if_unoptimised: Option<String>,
+    /// The structs whose use makes a kernel need aspects, with those aspects.
+    pub aspect_types: BTreeMap<String, Vec<u64>>,
+    /// Linking the module would leave out one of its definitions.
+    pub has_unused_definition: bool,
 }
 
 /// What two modules that are compared may differ in.
@@ -50,6 +57,7 @@ pub fn step(build: &Build, job: &Job, action: Action, files: impl IntoIterator<I
     let (step, subcommand) = match action {
         Action::Check => (Step::CheckIr, "check-ir"),
         Action::Normalise => (Step::Normalise, "normalise"),
+        Action::Strip => (Step::Normalise, "strip-ir"),
         Action::Compare => (Step::CheckIr, "compare-ir"),
     };
     let (libllvm, mut args) = (build.driver.toolchain.libllvm()?, vec![Arg::text(subcommand)]);
@@ -57,6 +65,12 @@ pub fn step(build: &Build, job: &Job, action: Action, files: impl IntoIterator<I
     args.extend([Arg::text("--"), Arg::text(&libllvm.path), Arg::text(libllvm.major.to_string())]);
     args.extend(files);
     Ok(Job { source: job.source.clone(), ..Job::new(job.side.clone(), step, &build.driver.ourselves, args) })
+}
+
+/// The inner error is the output of a check that failed.
+pub fn findings(build: &Build, task: &Task, bitcode: &File) -> Result<Result<Findings, Output>> {
+    let output = task.run(step(build, &task.job, Action::Check, [Arg::input(bitcode)])?)?;
+    Ok(if output.status.success() { Ok(serde_json::from_slice(&output.stdout)?) } else { Err(output) })
 }
 
 fn located<'c>(module: &Module<'c>) -> impl Iterator<Item = Value<'c>> + use<'c> {
@@ -76,6 +90,18 @@ fn read_without_locations<'c>(context: &'c Context, bitcode: &Path) -> Result<Mo
     Ok(module)
 }
 
+fn aspect_type(row: Value) -> Option<(String, Vec<u64>)> {
+    let items = row.items();
+    Some((items.first()?.as_string()?, items[1..].iter().filter_map(|aspect| aspect.bits()).collect()))
+}
+
+fn is_unused_definition(global: Value) -> bool {
+    let linkage = global.linkage();
+    (linkage.is_local() || [Linkage::LINK_ONCE, Linkage::LINK_ONCE_ODR].contains(&linkage))
+        && global.is_function()
+        && global.users().is_empty()
+}
+
 /// Prints its [`Findings`].
 pub fn check(libllvm: &LibLlvm, bitcode: &Path) -> Result<()> {
     libllvm.load()?;
@@ -86,6 +112,12 @@ pub fn check(libllvm: &LibLlvm, bitcode: &Path) -> Result<()> {
         has_locations: located(&module).next().is_some(),
         doubt: restrictions::uses_host_library(&module),
         doubt_if_unoptimised: restrictions::first_doubt(&module),
+        aspect_types: module
+            .rows("sycl_types_that_use_aspects")
+            .into_iter()
+            .filter_map(aspect_type)
+            .collect(),
+        has_unused_definition: module.globals().any(is_unused_definition),
     };
     println!("{}", serde_json::to_string(&findings)?);
     Ok(())
@@ -101,6 +133,15 @@ pub fn normalise(libllvm: &LibLlvm, bitcode: &Path, output: &Path, source: Optio
             function.set_attribute(SOURCE_PATH, &source.to_string_lossy());
         }
     }
+    Ok(fs::write(output, libllvm.bitcode(&module)?)?)
+}
+
+/// Copies the code without its debug information.
+pub fn strip(libllvm: &LibLlvm, bitcode: &Path, output: &Path) -> Result<()> {
+    libllvm.load()?;
+    let context = Context::default();
+    let module = read(&context, bitcode)?;
+    module.strip_debug_information();
     Ok(fs::write(output, libllvm.bitcode(&module)?)?)
 }
 

@@ -1,8 +1,10 @@
 //! Compiles each source, and delivers its object and its depfile. [`task`] is one source's way for one target.
 
+mod front_end;
 mod host_only;
 pub mod ir;
 mod restrictions;
+pub mod share;
 pub mod task;
 mod unique_prefix;
 pub mod user_pch;
@@ -58,6 +60,11 @@ impl Compilation {
                 *source = Source::default();
             }
             source.feed(&stdin);
+            if build.settings.shares_front_ends {
+                for (job, reason) in plan::share::add_front_ends(source) {
+                    build.explain(&job, "shares no front end", reason);
+                }
+            }
             if !source.device_code.is_empty() {
                 build.driver.toolchain.libllvm()?;
             }

@@ -1,81 +1,145 @@
 //! `--offload-pch=verify`: compiles plainly too, and fails on any difference that matters.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::process::Output;
+use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
+use bstr::ByteSlice;
 
+use super::front_end::{Compiled, Shortcut};
 use super::ir;
 use crate::build::Build;
 use crate::exec::Task;
 use crate::formats::depfile::Depfile;
 use crate::frontend::{Frontend, INTEGRATION_OUTPUTS, Role};
-use crate::graph::{Arg, File};
+use crate::graph::{Arg, File, Step};
 use crate::includes;
 
-/// `fast` is the command that has run and given `output`, and `plain` the same without the header.
-pub fn verify(build: &Build, task: &Task, plain: &Frontend, fast: &Frontend, output: &Output) -> Result<()> {
-    compare(build, task, plain, fast, output).map_err(|difference| {
-        let title = task.job.title();
-        anyhow::anyhow!(
-            "the {title} differs with a precompiled header: {difference}; build with --offload-pch=off"
-        )
+struct Comparison<'a> {
+    build: &'a Build<'a>,
+    task: &'a Task<'a>,
+    plain: &'a Frontend,
+    compiled: &'a Compiled,
+}
+
+/// `plain` is the command whose outputs `compiled` has written.
+pub fn verify(build: &Build, task: &Task, plain: &Frontend, compiled: &Compiled) -> Result<()> {
+    let (shortcut, cure) = match compiled.shortcut {
+        Some(Shortcut::PrecompiledHeader) => ("a precompiled header", "--offload-pch=off"),
+        Some(Shortcut::SharedFrontEnd) => ("a shared front end", "--offload-pch=off --offload-all-passes"),
+        None => return Ok(()),
+    };
+    Comparison { build, task, plain, compiled }.run().map_err(|difference| {
+        anyhow!("the {} differs with {shortcut}: {difference}; build with {cure}", task.job.title())
     })
 }
 
-fn compare(build: &Build, task: &Task, plain: &Frontend, fast: &Frontend, output: &Output) -> Result<()> {
-    let mut again = plain.keeping(|flag| flag.role != Role::SideOutput);
-    for flag in
-        again.flags.iter_mut().filter(|flag| flag.role == Role::Output || flag.name == "-dependency-file")
-    {
-        flag.value = Some(Arg::output(&task.scratch_file("plain")));
-    }
-    let expected = task.step(task.job.step, again.args())?;
-    ensure!(expected.status.success() == output.status.success(), "only one of the two compiles succeeds");
-    if !output.status.success() {
-        return Ok(());
-    }
-    ensure!(expected.stderr == output.stderr, "the messages are not the same");
+impl Comparison<'_> {
+    fn run(&self) -> Result<()> {
+        let Self { task, plain, compiled, .. } = *self;
+        let again = plain
+            .keeping(|flag| flag.role != Role::SideOutput)
+            .writing(|_| Arg::output(&task.scratch_file("plain")));
+        let (expected, output) = (task.step(task.job.step, again.args())?, &compiled.done.output);
+        ensure!(
+            expected.status.success() == output.status.success(),
+            "only one of the two compiles succeeds"
+        );
+        if !output.status.success() {
+            return Ok(());
+        }
+        ensure!(expected.stderr == output.stderr, "the messages are not the same");
 
-    let pair = |flag| plain.file(flag).zip(again.file(flag));
-    let is_same = |(first, second): (&File, &File)| {
-        anyhow::Ok(task.workspace.read(first)? == task.workspace.read(second)?)
-    };
-    for files in INTEGRATION_OUTPUTS.into_iter().filter_map(pair) {
-        ensure!(is_same(files)?, "the integration header or footer is not the same");
-    }
-    if let Some((first, second)) = pair("-dependency-file") {
-        let names = |file| -> Result<BTreeSet<_>> {
-            let files = Depfile::parse(&fs::read(task.path_of(file))?)?.files;
-            Ok(files.into_iter().filter(|file| !includes::is_generated(file)).collect())
+        let pair = |flag| plain.file(flag).zip(again.file(flag));
+        let is_same = |(first, second): (&File, &File)| {
+            anyhow::Ok(task.workspace.read(first)? == task.workspace.read(second)?)
         };
-        if let Some(file) = names(first)?.symmetric_difference(&names(second)?).next() {
+        for files in INTEGRATION_OUTPUTS.into_iter().filter_map(pair) {
+            ensure!(is_same(files)?, "the integration header or footer is not the same");
+        }
+        if let Some((first, second)) = pair("-dependency-file")
+            && let Some(file) =
+                self.dependencies(first)?.symmetric_difference(&self.dependencies(second)?).next()
+        {
             bail!("only one depfile names '{}'", file.display());
+        }
+
+        let Some((fast, slow)) = pair("-o").filter(|&files| !is_same(files).unwrap_or(false)) else {
+            return Ok(());
+        };
+        if !plain.is_device() {
+            // A host object's functions may come in another order, so it is their IR that is compared.
+            self.compare_ir(
+                [&self.unoptimised(&compiled.command)?, &self.unoptimised(plain)?],
+                Some("any-order"),
+            )
+        } else if compiled.command.has("-mlink-bitcode-file") {
+            // Linking renames types, which only the assembly is free of.
+            let (fast, slow) = (self.assembly(fast)?, self.assembly(slow)?);
+            let differing =
+                fast.lines().zip(slow.lines()).find(|(fast, slow)| fast != slow).unwrap_or_default();
+            let [first, second] = <[_; 2]>::from(differing).map(|line| line.trim().to_str_lossy());
+            ensure!(fast == slow, "its assembly has '{first:.200}' where the plain one has '{second:.200}'");
+            Ok(())
+        } else {
+            self.compare_ir(
+                [fast, slow],
+                plain.describes_declarations().then_some("without-debug-information"),
+            )
         }
     }
 
-    let Some(code) = pair("-o").filter(|&files| !is_same(files).unwrap_or(false)) else { return Ok(()) };
-    // A host object's functions may come in another order, so it is their IR that is compared.
-    let unoptimised = |frontend: &Frontend| {
-        let file = task.scratch_file("bc");
+    /// Another architecture's run may have read other headers of the toolchain's, and used nothing in them.
+    fn dependencies(&self, depfile: &File) -> Result<BTreeSet<PathBuf>> {
+        let branching = self.build.driver.toolchain.release.branching_headers.unwrap_or_default();
+        let counts = |file: &PathBuf| {
+            !includes::is_generated(file) && !branching.iter().any(|header| file.ends_with(header.path))
+        };
+        Ok(Depfile::parse(&self.task.workspace.read(depfile)?)?.files.into_iter().filter(counts).collect())
+    }
+
+    fn unoptimised(&self, frontend: &Frontend) -> Result<File> {
+        let file = self.task.scratch_file("bc");
         ensure!(
-            task.step(task.job.step, frontend.unoptimised(&file).args())?.status.success(),
+            self.task.step(self.task.job.step, frontend.unoptimised(&file).args())?.status.success(),
             "it has no IR"
         );
         Ok(file)
-    };
-    let (first, second) = match plain.is_device() {
-        true => (code.0.clone(), code.1.clone()),
-        false => (unoptimised(fast)?, unoptimised(plain)?),
-    };
-    let mut args = vec![Arg::input(&first), Arg::input(&second)];
-    args.extend((!plain.is_device()).then(|| Arg::text("any-order")));
-    args.extend(
-        (plain.is_device() && plain.describes_declarations()).then(|| Arg::text("without-debug-information")),
-    );
-    let compared = task.run(ir::step(build, &task.job, ir::Action::Compare, args)?)?;
-    ensure!(compared.status.success(), "its IR cannot be read");
-    ensure!(compared.stdout.is_empty(), "{}", String::from_utf8_lossy(&compared.stdout));
-    Ok(())
+    }
+
+    fn compare_ir(&self, files: [&File; 2], tolerance: Option<&str>) -> Result<()> {
+        let args = files.map(Arg::input).into_iter().chain(tolerance.map(Arg::text));
+        let compared = self.task.run(ir::step(self.build, &self.task.job, ir::Action::Compare, args)?)?;
+        ensure!(compared.status.success(), "its IR cannot be read");
+        ensure!(compared.stdout.is_empty(), "{}", String::from_utf8_lossy(&compared.stdout));
+        Ok(())
+    }
+
+    fn assembly(&self, bitcode: &File) -> Result<Vec<u8>> {
+        let Self { build, task, plain, .. } = *self;
+        let (mut bitcode, assembly) = (bitcode.clone(), task.scratch_file("s"));
+        if plain.has("-debug-info-kind=") {
+            let original = std::mem::replace(&mut bitcode, task.scratch_file("bc"));
+            task.run(ir::step(
+                build,
+                &task.job,
+                ir::Action::Strip,
+                [Arg::input(&original), Arg::output(&bitcode)],
+            )?)?;
+        }
+        let command = plain
+            .keeping(|flag| {
+                flag.name == "-triple" || flag.name.starts_with("-O") || flag.names_architecture()
+            })
+            .with(["-x", "ir", "-w", "-disable-llvm-passes"].map(Arg::text))
+            .doing("-S", &assembly)
+            .on(Arg::input(&bitcode));
+        let output = task.step(Step::BackEnd, command.args())?;
+        // Some code needs the post-link first. It must then be refused in the same words.
+        if output.status.success() {
+            task.workspace.read(&assembly)
+        } else {
+            Ok(output.stderr.lines().next().unwrap_or_default().into())
+        }
+    }
 }

@@ -29,6 +29,13 @@ pub struct Done {
     pub how: &'static str,
 }
 
+impl Done {
+    /// A success without a word.
+    pub fn quietly(how: &'static str) -> Self {
+        Self { output: Output { status: Default::default(), stdout: Vec::new(), stderr: Vec::new() }, how }
+    }
+}
+
 pub struct Task<'a> {
     pub job: Job,
     pub workspace: &'a Workspace,

@@ -52,6 +52,11 @@ fn block(bytes: &[u8], wanted: u32) -> Option<Range<usize>> {
     blocks(bytes)?.into_iter().find_map(|(kind, body)| (kind == wanted).then_some(body))
 }
 
+/// The names of a module's symbols, end to end.
+pub fn symbol_names(bytes: &[u8]) -> &[u8] {
+    &bytes[block(bytes, STRING_TABLE_BLOCK).unwrap_or_default()]
+}
+
 pub fn names_kernels(symbols: &[u8]) -> bool {
     symbols.contains_str("_ZTS") || symbols.contains_str("__sycl_kernel_")
 }
@@ -61,8 +66,7 @@ fn module_at(bytes: &[u8], start: usize) -> Result<Module> {
     let (_, last) = blocks(bytes)
         .and_then(|mut blocks| blocks.pop())
         .context("its device bitcode is truncated or damaged")?;
-    let names = &bytes[block(bytes, STRING_TABLE_BLOCK).unwrap_or_default()];
-    let has_kernels = names_kernels(names);
+    let has_kernels = names_kernels(symbol_names(bytes));
     Ok(Module { range: start..start + last.end, has_kernels })
 }
 

@@ -8,8 +8,19 @@ pub struct Bits<'a> {
     pub at: usize,
 }
 
+#[derive(Clone, Copy)]
+pub struct Block {
+    pub kind: u64,
+    /// The width of its codes.
+    pub width: usize,
+    /// The byte at which its body starts. The word before that is the body's length.
+    pub start: usize,
+}
+
 pub struct Record<'a> {
-    pub block: u64,
+    pub block: Block,
+    /// The bit after its last.
+    pub end: usize,
     /// The record's code, then its operands.
     pub values: &'a [u64],
     /// Where its blob lies in the stream's bytes.
@@ -22,6 +33,8 @@ enum Encoding {
     Literal(u64),
     Fixed(usize),
     Variable(usize),
+    /// One of 64 common characters.
+    Character,
     Array,
     Blob,
 }
@@ -71,7 +84,7 @@ impl Bits<'_> {
                 1 => Some(Encoding::Fixed(self.variable(5).filter(|&width| width <= 32)? as usize)),
                 2 => Some(Encoding::Variable(self.variable(5).filter(|&width| width <= 32)? as usize)),
                 3 => Some(Encoding::Array),
-                4 => Some(Encoding::Fixed(6)),
+                4 => Some(Encoding::Character),
                 5 => Some(Encoding::Blob),
                 _ => None,
             },
@@ -84,6 +97,11 @@ impl Bits<'_> {
             Encoding::Literal(value) => Some(value),
             Encoding::Fixed(width) => self.fixed(width),
             Encoding::Variable(width) => self.variable(width),
+            Encoding::Character => {
+                const ALPHABET: &[u8; 64] =
+                    b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
+                Some(ALPHABET[self.fixed(6)? as usize].into())
+            }
             Encoding::Array | Encoding::Blob => None,
         }
     }
@@ -117,17 +135,19 @@ impl Bits<'_> {
 pub fn read(bytes: &[u8], wanted: &[u64], mut visit: impl FnMut(Record)) -> Option<()> {
     const PLAIN: [Encoding; 3] = [Encoding::Variable(6), Encoding::Array, Encoding::Variable(6)];
     let (mut bits, mut values) = (Bits { bytes, at: 32 }, Vec::new());
-    // The open blocks: each one's kind, the width of its codes, and its abbreviations.
-    let mut open: Vec<(u64, usize, Vec<Vec<Encoding>>)> = vec![(u64::MAX, 2, Vec::new())];
+    // The open blocks, each with its abbreviations.
+    let mut open = vec![(Block { kind: u64::MAX, width: 2, start: 0 }, Vec::<Vec<Encoding>>::new())];
     while open.len() > 1 || bits.at + 32 <= 8 * bytes.len() {
-        let (block, width, abbreviations) = open.last_mut()?;
-        match bits.fixed(*width)? {
+        let (block, abbreviations) = open.last_mut()?;
+        match bits.fixed(block.width)? {
             0 => {
                 bits.at = bits.at.next_multiple_of(32);
                 open.pop();
             }
             1 => match bits.block_header()? {
-                (kind, width, _) if wanted.contains(&kind) => open.push((kind, width, Vec::new())),
+                (kind, width, _) if wanted.contains(&kind) => {
+                    open.push((Block { kind, width, start: bits.at / 8 }, Vec::new()))
+                }
                 (.., length) => bits.at += length,
             },
             2 => abbreviations.push(bits.abbreviation()?),
@@ -136,11 +156,42 @@ pub fn read(bytes: &[u8], wanted: &[u64], mut visit: impl FnMut(Record)) -> Opti
                 let abbreviation =
                     if code == 3 { &PLAIN[..] } else { abbreviations.get(code as usize - 4)? };
                 let blob = bits.record(abbreviation, &mut values)?;
-                visit(Record { block: *block, values: &values, blob });
+                visit(Record { block: *block, end: bits.at, values: &values, blob });
             }
         }
     }
     Some(())
+}
+
+/// Overwrites a field, or adds one at the end.
+pub fn put(bytes: &mut Vec<u8>, at: usize, width: usize, value: u64) {
+    bytes.resize(bytes.len().max((at + width).div_ceil(8)), 0);
+    for bit in 0..width {
+        let (byte, place) = (&mut bytes[(at + bit) / 8], (at + bit) % 8);
+        *byte = *byte & !(1 << place) | ((value >> bit & 1) as u8) << place;
+    }
+}
+
+/// The body of a block with these records, none of them abbreviated.
+pub fn write_block(width: usize, records: &[Vec<u64>]) -> Vec<u8> {
+    let (mut bytes, mut at) = (Vec::new(), 0);
+    let mut add = |width, value| {
+        put(&mut bytes, at, width, value);
+        at += width;
+    };
+    for (code, operands) in records.iter().filter_map(|record| record.split_first()) {
+        add(width, 3);
+        for mut value in [*code, operands.len() as u64].into_iter().chain(operands.iter().copied()) {
+            while value >= 32 {
+                add(6, value & 31 | 32);
+                value >>= 5;
+            }
+            add(6, value);
+        }
+    }
+    add(width, 0);
+    bytes.resize(bytes.len().next_multiple_of(4), 0);
+    bytes
 }
 
 #[cfg(test)]
@@ -176,6 +227,14 @@ mod tests {
 
     proptest! {
         #![proptest_config(crate::seeded())]
+        #[test]
+        fn a_written_block_reads_back(records in prop::collection::vec(prop::collection::vec(any::<u64>(), 1..6), 0..6)) {
+            let bytes = [&sample()[..12], &write_block(3, &records)].concat();
+            let mut found = Vec::new();
+            read(&bytes, &[8], |record| found.push(record.values.to_vec())).unwrap();
+            prop_assert_eq!(found, records);
+        }
+
         #[test]
         fn a_damaged_stream_gives_only_blobs_inside_it(at in 0..28usize, byte in any::<u8>(), length in 0..=28usize) {
             let mut bytes = sample();

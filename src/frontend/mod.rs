@@ -65,7 +65,18 @@ impl Flag {
         self.is_separate
     }
 
-    fn args(&self) -> Vec<Arg> {
+    /// Whether it says which of a vendor's architectures the code is for.
+    pub fn names_architecture(&self) -> bool {
+        matches!(&*self.name, "-target-cpu" | "-target-feature")
+            || self.name == "-D" && self.text().is_some_and(|name| words::starts(name, "__SYCL_TARGET_"))
+    }
+
+    /// The build's file that the front end writes because of it.
+    pub fn output(&self) -> Option<&File> {
+        self.value.as_ref()?.file().filter(|_| matches!(self.role, Role::Output | Role::Depfile))
+    }
+
+    pub fn args(&self) -> Vec<Arg> {
         match (&self.value, self.text()) {
             (None, _) => vec![Arg::text(&self.name)],
             (Some(value), _) if self.is_separate => vec![Arg::text(&self.name), value.clone()],
@@ -139,6 +150,10 @@ impl Frontend {
         self.named(name).next_back()?.value.as_ref()?.file()
     }
 
+    pub fn outputs(&self) -> impl Iterator<Item = &File> {
+        self.flags.iter().filter_map(Flag::output)
+    }
+
     pub fn first_unknown(&self) -> Option<&Flag> {
         self.flags.iter().find(|flag| flag.role == Role::Unknown)
     }
@@ -199,6 +214,16 @@ impl Frontend {
             !matches!(flag.role, Role::Action | Role::Output | Role::SideOutput) && flag.name != "-v"
         })
         .with([Arg::text(action), Arg::text("-o"), Arg::output(output)])
+    }
+
+    /// With another value in the place of each output.
+    #[must_use]
+    pub fn writing(&self, mut rename: impl FnMut(&File) -> Arg) -> Self {
+        let mut renamed = self.clone();
+        for flag in &mut renamed.flags {
+            flag.value = flag.output().map(&mut rename).or(flag.value.take());
+        }
+        renamed
     }
 
     /// Quietly writes the IR as the front end makes it, before any library or pass.

@@ -52,6 +52,10 @@ impl<'a> Spliced<'a> {
         Self(Cow::Owned(spliced))
     }
 
+    pub fn bytes(&self) -> &[u8] {
+        &self.0
+    }
+
     pub fn tokens(&self) -> Tokens<'_> {
         Tokens { text: &self.0, at: 0, recent: [b"", b""], line_has_no_name: false }
     }

@@ -1,8 +1,10 @@
 //! Reads the preprocessor's output a line at a time, since it may be tens of megabytes.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::BufReader;
-use std::path::Path;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use bstr::ByteSlice;
@@ -14,11 +16,27 @@ pub struct Line<'a> {
     pub text: &'a [u8],
     /// As its line marker spells it.
     pub file: &'a [u8],
+    pub number: u64,
     pub is_toolchains: bool,
     pub is_system: bool,
 }
 
 impl Line<'_> {
+    /// A marker escapes a backslash or a quote, and gives other bytes than printable ASCII in octal.
+    pub fn path(&self) -> PathBuf {
+        let (mut path, mut rest) = (Vec::new(), self.file);
+        while !rest.is_empty() {
+            let (byte, length) = match *rest {
+                [b'\\', a @ b'0'..=b'3', b, c, ..] => ((a & 7) << 6 | (b & 7) << 3 | c & 7, 4),
+                [b'\\', escaped, ..] => (escaped, 2),
+                _ => (rest[0], 1),
+            };
+            path.push(byte);
+            rest = &rest[length..];
+        }
+        OsString::from_vec(path).into()
+    }
+
     /// Device code starts from a name in `sycl::`, or from one of a few attributes.
     pub fn may_start_device_code(&self) -> bool {
         const WORDS: [&str; 4] = ["sycl", "device_indirectly_callable", "device_kernel", "opencl_kernel"];
@@ -68,16 +86,19 @@ pub fn find<T>(
     toolchain: &Path,
     mut look: impl FnMut(Line) -> Option<T>,
 ) -> Result<Option<T>> {
-    let (mut file, mut is_system, mut found) = (Vec::new(), false, None);
+    let (mut file, mut number, mut is_system, mut found) = (Vec::new(), 0u64, false, None);
     BufReader::new(File::open(output)?).for_byte_line(|text| {
+        number = number.wrapping_add(1);
         if let Some(marker) = text.strip_prefix(b"# ") {
-            file = marker.split_str("\"").nth(1).unwrap_or_default().to_vec();
+            let (next, rest) = marker.split_once_str(" \"").unwrap_or_default();
+            number = next.to_str_lossy().parse::<u64>().unwrap_or_default().wrapping_sub(1);
+            file = rest.rsplit_once_str("\"").unwrap_or_default().0.to_vec();
             is_system = marker.rsplit_str("\"").next().is_some_and(|flags| flags.contains(&b'3'));
         }
         if !text.trim_ascii().is_empty() {
             let text = if text.starts_with(b"# ") { b"" } else { text };
             let is_toolchains = file.starts_with(toolchain.as_os_str().as_encoded_bytes());
-            found = look(Line { text, file: &file, is_toolchains, is_system });
+            found = look(Line { text, file: &file, number, is_toolchains, is_system });
         }
         Ok(found.is_none())
     })?;

@@ -36,7 +36,7 @@ pub fn hide_declarations(header: &mut [u8], version: u64) -> Result<()> {
     let (mut found_version, mut names, mut files) = (None, HashMap::new(), Vec::new());
     let (mut top_level, mut by_file) = (0..0, 0..0);
     let blocks = [AST_BLOCK, SOURCES_BLOCK, CONTROL_BLOCK, INPUTS_BLOCK];
-    let is_whole = bitstream::read(header, &blocks, |record| match (record.block, record.values) {
+    let is_whole = bitstream::read(header, &blocks, |record| match (record.block.kind, record.values) {
         (CONTROL_BLOCK, &[1, major, ..]) => found_version = Some(major),
         (INPUTS_BLOCK, &[1, number, .., length]) => _ = names.insert(number, (record.blob, length as usize)),
         (SOURCES_BLOCK, &[1, _, _, _, _, number, _, first, count]) => {

@@ -154,9 +154,11 @@ impl Header {
         Ok(())
     }
 
-    /// Adds the header's files to the compile's depfile, and gives them.
+    /// Adds the header's files to the compile's depfile, if it wrote one, and gives them.
     pub fn finish(self, task: &Task, frontend: &Frontend) -> Result<Manifest> {
-        if let Some(path) = frontend.file("-dependency-file").map(|file| task.path_of(file)) {
+        if let Some(path) =
+            frontend.file("-dependency-file").map(|file| task.path_of(file)).filter(|path| path.exists())
+        {
             let mut depfile = Depfile::parse(&fs::read(&path)?)?;
             let own = self.parts.into_iter().flat_map(|part| part.dependencies).map(PathBuf::from);
             depfile.extend(own.filter(|_| frontend.has("-sys-header-deps")));

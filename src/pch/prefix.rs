@@ -311,7 +311,6 @@ fn is_balanced(outline: &[Option<Directive>]) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::overloads::for_each_call;
     use super::*;
     use crate::frontend::Frontend;
 

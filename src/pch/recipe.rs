@@ -36,7 +36,7 @@ const LATER_FLAGS: &str = "\
     -fcolor-diagnostics -fansi-escape-codes -fmessage-length= -ferror-limit -fdiagnostics-* -fno-diagnostics-* \
     -ftemplate-backtrace-limit= -fmacro-backtrace-limit= -debug-info-kind= -dwarf-version= -debugger-tuning= -gno-column-info -ggnu-pubnames \
     -fdebug-prefix-map= -fcoverage-prefix-map= -fno-dwarf-directory-asm -ffunction-sections -fdata-sections \
-    -mframe-pointer=";
+    -mframe-pointer= -disable-llvm-passes";
 
 pub struct Recipe<'a> {
     pub prefix: &'a Prefix,

@@ -127,7 +127,7 @@ impl<'a> Store<'a> {
                 return Ok((survey, made));
             }
         }
-        let _lock = self.lock()?;
+        let _lock = self.build.lock(self.task, &self.name)?;
         let (name, mut record) = self.find().map_or_else(|| self.start_record(), Ok)?;
         if record.made.is_none() && self.check(&record.survey).is_ok() {
             match self.make(&record.survey)? {
@@ -145,17 +145,6 @@ impl<'a> Store<'a> {
             .fault
             .clone()
             .map_or_else(|| self.recipe.check_order(&survey.vocabulary), |fault| Err(anyhow!(fault)))
-    }
-
-    /// Waits for any other compile that is making a header of this recipe.
-    fn lock(&self) -> Result<File> {
-        let path = self.recorder.cache.path_to_write(&self.entry("lock"));
-        let file = File::create(path).context("the cache cannot be written")?;
-        if file.try_lock().is_ok() {
-            return Ok(file);
-        }
-        let workspace = self.task.workspace;
-        self.task.without_permit(|| workspace.wait_for(move || file.lock().map(|()| file)))
     }
 
     /// It takes the place of the variant that was used longest ago.

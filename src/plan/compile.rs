@@ -90,7 +90,7 @@ fn show_headers_by_fixed_names(job: &mut Job) {
 /// The preprocessed source and the host's assembly, which only `-save-temps` wants. They are made
 /// beside the real compile, so that the flag cannot change the object.
 pub fn temporaries(job: &Job) -> Vec<Job> {
-    let Some(frontend) = Frontend::of(job) else { return Vec::new() };
+    let Some(frontend) = Frontend::of(job).filter(|_| job.step != Step::FrontEnd) else { return Vec::new() };
     let wanted: &[_] = match frontend.action() {
         "-emit-obj" => &[("-E", "ii"), ("-S", "s")],
         "-emit-llvm-bc" => &[("-E", "ii")],
@@ -100,7 +100,7 @@ pub fn temporaries(job: &Job) -> Vec<Job> {
         let name = Path::new(&frontend.file("-o")?.name).with_extension(extension);
         let quiet = frontend.keeping(|flag| flag.role != Role::Depfile).with([Arg::text("-w")]);
         let args = quiet.doing(action, &job.side.file(name.to_str()?)).args();
-        Some(Job { args, seeds: Vec::new(), ..job.clone() })
+        Some(Job { args, seeds: Vec::new(), also_reads: Vec::new(), ..job.clone() })
     };
     wanted.iter().filter_map(variant).collect()
 }

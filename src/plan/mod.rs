@@ -3,3 +3,4 @@
 pub mod compile;
 pub mod device_link;
 pub mod host_link;
+pub mod share;

@@ -1,0 +1,270 @@
+//! One run of the front end for all the architectures of a vendor that the source cannot tell apart.
+//!
+//! The vendor's job runs it without the optimiser, and notes the [`clues`] in what it read. Each target
+//! then compares its [`fingerprint`] with that run's, relabels the code as its own, and optimises it.
+//! It does so even if it is the only one, so that its code does not depend on the other targets.
+
+mod clues;
+mod fingerprint;
+mod probe;
+
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ExitStatus, Output};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
+
+use super::front_end::{Compile, Compiled, Shortcut, device_bitcode};
+use super::ir::{self, Findings};
+use crate::build::Build;
+use crate::exec::{Done, Task};
+use crate::formats::bitcode_tables::Tables;
+use crate::frontend::{Frontend, Role};
+use crate::graph::{Arg, File, Job, Step};
+use crate::includes::Manifest;
+use crate::job_cache::Entry;
+use crate::plan::share;
+use crate::settings::Pch;
+use crate::vendor::Vendor;
+use crate::words;
+
+use clues::Clues;
+use fingerprint::{Fingerprint, Fingerprinter};
+
+/// It needs an aspect, has the shape of its 32-bit twin, and is never a constant.
+const WIDE_ATOMIC: &str = "class.sycl::_V1::detail::atomic_ref_impl";
+
+const UNREADABLE: &str = "its bitcode has an unknown form";
+
+/// The flags that choose an architecture.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+struct Architecture(Vec<OsString>);
+
+/// What the cache keeps beside a front end's files.
+#[derive(Serialize, Deserialize)]
+struct Origin {
+    architecture: Architecture,
+    clues: Clues,
+    /// It is left to the first comparison, unless one was sure to come.
+    fingerprint: Option<Fingerprint>,
+    findings: Findings,
+}
+
+/// A front end's run that ended in code or in ordinary errors.
+#[derive(Serialize, Deserialize)]
+struct Run {
+    origin: Origin,
+    status: i32,
+    stderr: Vec<u8>,
+    manifest: Result<Manifest, String>,
+}
+
+struct Sharing<'a> {
+    build: &'a Build<'a>,
+    task: &'a Task<'a>,
+    vendor: Vendor,
+    own: Architecture,
+    fingerprinter: Fingerprinter<'a>,
+}
+
+impl Architecture {
+    fn of(frontend: &Frontend) -> Self {
+        let flags = frontend.flags.iter().filter(|flag| flag.names_architecture());
+        Self(flags.flat_map(|flag| flag.args()).filter_map(|word| Some(word.as_text()?.to_owned())).collect())
+    }
+
+    /// The same command for this architecture.
+    fn apply(&self, frontend: &Frontend) -> Frontend {
+        let others = frontend.keeping(|flag| !flag.names_architecture() && flag.role != Role::Library);
+        others.with(self.0.iter().map(Arg::text))
+    }
+
+    fn name(&self) -> String {
+        let by_macro = words::joined_value(&self.0, "-D__SYCL_TARGET_");
+        let name = words::value_of(&self.0, "-target-cpu").or(by_macro).unwrap_or_default();
+        name.to_string_lossy().trim_end_matches('_').to_lowercase()
+    }
+}
+
+/// The vendor's job. It says nothing and does not fail, since each target speaks for itself.
+pub fn run_for_vendor(build: &Build, task: &Task, front_end: &Frontend) -> Result<Done> {
+    let (run, how) = Sharing::new(build, task, front_end)?.obtain(front_end, "")?;
+    let note = task.job.also_writes.first().context("a vendor's job has a note")?;
+    fs::write(task.path_of(note), postcard::to_stdvec(&run)?)?;
+    Ok(Done::quietly(how))
+}
+
+/// A target's compile from a shared front end. `None` if it must do everything in one run of its own.
+pub fn compile(build: &Build, task: &Task, frontend: &Frontend) -> Result<Option<Compiled>> {
+    let Some((note, files)) = share::inputs(&task.job) else { return Ok(None) };
+    let Some(mut run) = postcard::from_bytes::<Option<Run>>(&task.workspace.read(note)?)? else {
+        return Ok(None);
+    };
+    let (sharing, mut files) = (Sharing::new(build, task, frontend)?, files.to_vec());
+    if let Some(reason) = sharing.difference(&run.origin) {
+        let other = run.origin.architecture.name();
+        build.explain(&task.job, &format!("cannot share the front end of {other}"), reason);
+        // The architectures that are like this one wait for the first of them, and find its result in the cache.
+        let group = sharing.fingerprinter.of(&sharing.own, &run.origin.clues).unwrap_or_default();
+        let group = blake3::hash(&postcard::to_stdvec(&group)?);
+        let own =
+            share::front_end(frontend, sharing.vendor).writing(|_| Arg::output(&task.scratch_file("out")));
+        let (Some(own_run), _) = sharing.obtain(&own, &group.to_hex()[..16])? else { return Ok(None) };
+        (run, files) = (own_run, own.outputs().cloned().collect());
+    }
+    let other = (run.origin.architecture != sharing.own).then(|| run.origin.architecture.name());
+    let compiled = sharing.finish(frontend, run, &files);
+    task.workspace.check()?;
+    match (&compiled, other) {
+        (Err(reason), _) => build.explain(&task.job, "runs the front end again", reason),
+        (Ok(_), Some(other)) => build.explain(
+            &task.job,
+            &format!("shares the front end of {other}"),
+            "the source cannot tell them apart",
+        ),
+        (Ok(_), None) => {}
+    }
+    Ok(compiled.ok())
+}
+
+impl<'a> Sharing<'a> {
+    fn new(build: &'a Build, task: &'a Task, frontend: &'a Frontend) -> Result<Self> {
+        let vendor = share::vendor_of(&task.job).context("the job has no vendor")?;
+        let fingerprinter = Fingerprinter::new(build, task, frontend, vendor);
+        Ok(Self { build, task, vendor, own: Architecture::of(frontend), fingerprinter })
+    }
+
+    /// Why that run's result is not this architecture's.
+    fn difference(&self, origin: &Origin) -> Option<String> {
+        if origin.architecture == self.own {
+            return None;
+        }
+        let of = |architecture| self.fingerprinter.of(architecture, &origin.clues);
+        let theirs = origin.fingerprint.clone().map_or_else(|| of(&origin.architecture), Ok);
+        theirs
+            .and_then(|theirs| Ok(of(&self.own)?.difference(&theirs)))
+            .unwrap_or_else(|error| Some(error.to_string()))
+    }
+
+    /// Writes the command's files, from the cache if that has a run that fits. Gives no run after a crash.
+    fn obtain(&self, front_end: &Frontend, group: &str) -> Result<(Option<Run>, &'static str)> {
+        let Self { build, task, .. } = *self;
+        let job =
+            Job { step: Step::FrontEnd, args: front_end.args(), also_writes: Vec::new(), ..task.job.clone() };
+        let entry = Entry::open(build, &job);
+        let _lock = entry.as_ref().and_then(|entry| build.lock(task, &(entry.name() + group)).ok());
+        let is_own = |origin: &Origin| origin.architecture == self.own;
+        if let Some(entry) = entry.as_ref().filter(|_| build.settings.pch != Pch::Verify || !group.is_empty())
+            && let Some(stored) =
+                entry.restore_best(task, &[&is_own, &|origin| self.difference(origin).is_none()])
+        {
+            let run =
+                Run { origin: stored.note, status: 0, stderr: stored.stderr, manifest: Ok(stored.manifest) };
+            return Ok((Some(run), "from the cache"));
+        }
+
+        let Compiled { done: Done { output, how }, files, manifest, findings, .. } =
+            Compile::new(build, task, front_end, true).run()?;
+        let bitcode = device_bitcode(front_end).context("the front end writes no bitcode")?;
+        let (findings, code) = match output.status.code() {
+            Some(0) => {
+                match findings.map_or_else(|| ir::findings(build, task, bitcode), |known| Ok(Ok(known)))? {
+                    Ok(findings) => (findings, task.workspace.read(bitcode)?),
+                    Err(_) => return Ok((None, how)),
+                }
+            }
+            Some(1) if !output.stderr.contains_str("Stack dump") => Default::default(),
+            _ => return Ok((None, how)),
+        };
+        let clues = Clues::gather(build, self.vendor, front_end, files.as_deref(), &code);
+        let targets = build.driver.invocation.target_names().unwrap_or_default();
+        let is_compared = targets.iter().filter(|name| Vendor::of(name) == Some(self.vendor)).count() > 1;
+        let fingerprint = is_compared.then(|| self.fingerprinter.of(&self.own, &clues).ok()).flatten();
+        let origin = Origin { architecture: self.own.clone(), clues, fingerprint, findings };
+        let manifest = manifest.map_err(|reason| reason.to_string());
+        if let Some(entry) = entry.filter(|_| output.status.success()) {
+            entry.store(task, &output, manifest.clone().map_err(|reason| anyhow!(reason)), &origin);
+        }
+        Ok((Some(Run { origin, status: output.status.into_raw(), stderr: output.stderr, manifest }), how))
+    }
+
+    /// Makes the compile's outputs from the front end's `files`. Fails with the reason why that cannot be done.
+    fn finish(&self, frontend: &Frontend, run: Run, files: &[File]) -> Result<Compiled> {
+        let Run { origin, status, stderr, manifest } = run;
+        let output = Output { status: ExitStatus::from_raw(status), stdout: Vec::new(), stderr };
+        let (mut command, mut findings) = (frontend.clone(), None);
+        if output.status.success() {
+            for (from, to) in files.iter().zip(frontend.outputs()) {
+                fs::copy(self.task.path_of(from), self.task.path_of(to))?;
+            }
+            match self.vendor.traits().differences.intrinsics {
+                Some(_) => command = self.optimise(frontend, &origin)?,
+                None => findings = Some(origin.findings),
+            }
+        }
+        Ok(Compiled {
+            done: Done { output, how: "from its vendor's front end" },
+            command,
+            shortcut: Some(Shortcut::SharedFrontEnd),
+            files: None,
+            manifest: manifest.map_err(|reason| anyhow!(reason)),
+            findings,
+        })
+    }
+
+    /// Replaces the front end's bitcode by the compile's, and gives the command that did so. Clang runs
+    /// its SYCL passes only on C++, so that command links the bitcode into an empty source.
+    fn optimise(&self, frontend: &Frontend, origin: &Origin) -> Result<Frontend> {
+        let Self { build, task, .. } = *self;
+        let bitcode = device_bitcode(frontend).context("it writes no bitcode")?;
+        let level = frontend.flags.iter().rfind(|flag| flag.name.starts_with("-O"));
+        ensure!(
+            !origin.findings.has_unused_definition || level.is_some_and(|flag| flag.name != "-O0"),
+            "it keeps a function that nothing calls"
+        );
+        let code = task.write_scratch("bc", self.relabel(task.workspace.read(bitcode)?, origin)?)?;
+        let empty = Arg::input(&task.write_scratch("cpp", "")?).after(";").after(frontend.source_path());
+        let command = frontend
+            .keeping(|flag| !matches!(flag.role, Role::Forced | Role::Depfile | Role::Macro))
+            .without("-fsycl-int-* -debug-info-kind= -v")
+            .with([Arg::text("-mlink-bitcode-file"), Arg::input(&code), Arg::text("-remap-file"), empty]);
+        let output = Compile::new(build, task, &command, false).run_plainly()?;
+        // Only the process that read the source can say where in it the cause is.
+        ensure!(output.status.success() && output.stderr.is_empty(), "its optimiser has something to say");
+        Ok(command)
+    }
+
+    fn relabel(&self, code: Vec<u8>, origin: &Origin) -> Result<Vec<u8>> {
+        let mut tables = Tables::read(code).context(UNREADABLE)?;
+        if origin.architecture != self.own {
+            let (theirs, own) =
+                (self.fingerprinter.probe(&origin.architecture)?, self.fingerprinter.probe(&self.own)?);
+            for ((name, old), new) in probe::ATTRIBUTES.iter().zip(&theirs.attributes).zip(&own.attributes) {
+                ensure!(
+                    tables.replace_attribute(name, new).iter().all(|had| had == old),
+                    "a function has a target of its own"
+                );
+            }
+        }
+        // Linking makes one type of all structs of one shape, and aspects go by the type.
+        let aspects = |name: &String| origin.findings.aspect_types.get(name);
+        tables.mark_structs(|name| {
+            name.starts_with(WIDE_ATOMIC) && origin.findings.aspect_types.contains_key(name)
+        });
+        let is_mixed = |names: &&Vec<String>| names.iter().any(|name| aspects(name) != aspects(&names[0]));
+        if let Some(name) = tables
+            .structs_by_shape()
+            .iter()
+            .filter(is_mixed)
+            .flatten()
+            .filter(|name| aspects(name).is_some())
+            .min()
+        {
+            anyhow::bail!("'{name}' needs an aspect, and another type has its shape");
+        }
+        tables.write().context(UNREADABLE)
+    }
+}

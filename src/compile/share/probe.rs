@@ -1,0 +1,72 @@
+//! Asks the front end what an architecture changes by itself, whatever the source says.
+
+use anyhow::{Context, Result, ensure};
+use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
+
+use super::UNREADABLE;
+use crate::build::Build;
+use crate::cache::Digest;
+use crate::exec::Task;
+use crate::formats::bitcode_tables::Tables;
+use crate::frontend::{Frontend, Role};
+use crate::graph::{Arg, Job, Step};
+use crate::job_cache;
+use crate::vendor::Vendor;
+use crate::words::listed;
+
+/// The attributes by which each function names its architecture.
+pub const ATTRIBUTES: [&str; 2] = ["target-cpu", "target-features"];
+
+#[derive(Serialize, Deserialize)]
+pub struct Probe {
+    /// The value of each of [`ATTRIBUTES`].
+    pub attributes: [String; 2],
+    /// A small kernel's code and the predefined macros, without those attributes and the vendor's known macros.
+    pub dialect: Digest,
+    /// What it says to a kernel that asks for one size.
+    pub sub_group_size: Digest,
+}
+
+pub fn run(build: &Build, task: &Task, frontend: &Frontend, vendor: Vendor) -> Result<Probe> {
+    let command = frontend
+        .keeping(|flag| flag.role == Role::Option || flag.names_architecture())
+        .without("-disable-llvm-passes -debug-info-kind= -fdebug-prefix-map= -fmacro-prefix-map= -fcoverage-prefix-map= \
+             -fcolor-diagnostics -P -dD -dM")
+        .with([Arg::text("-disable-llvm-passes")])
+        .on(Arg::text("-"));
+    let job =
+        Job { step: Step::Preprocess, args: command.args(), also_reads: Vec::new(), ..task.job.clone() };
+    let Some(recorder) = build.recorder() else { return ask(task, &command, vendor) };
+    let name = job_cache::key_of(&job, task.workspace.path(), recorder, |_| false)?.0.name() + ".probe";
+    if let Some(known) = recorder.cache.value(&name) {
+        return Ok(known);
+    }
+    ask(task, &command, vendor).inspect(|probe| recorder.cache.put(&name, probe, &[]))
+}
+
+fn ask(task: &Task, command: &Frontend, vendor: Vendor) -> Result<Probe> {
+    let stdin = Some(task.write_scratch("cpp", include_str!("probe.cpp"))?);
+    let ask = |flags: [&str; 3]| {
+        let args = command.with(flags.map(Arg::text)).args();
+        let output =
+            task.run(Job { step: Step::Preprocess, args, stdin: stdin.clone(), ..task.job.clone() })?;
+        ensure!(output.status.success(), "the front end cannot be asked about the architecture");
+        Ok(output)
+    };
+    let mut code = Tables::read(ask(["-emit-llvm-bc", "-o", "-"])?.stdout).context(UNREADABLE)?;
+    let attributes = ATTRIBUTES.map(|name| code.replace_attribute(name, "").pop_first().unwrap_or_default());
+    let mut dialect = blake3::Hasher::new();
+    dialect.update(&code.write().context(UNREADABLE)?);
+    for line in ask(["-E", "-dM", "-w"])?.stdout.lines_with_terminator() {
+        let name = line.fields().nth(1).context("a macro has no name")?;
+        if !listed(vendor.traits().differences.macros, &name.to_str_lossy()) {
+            dialect.update(line);
+        }
+    }
+    let said = match vendor.traits().differences.sub_group_attributes {
+        "" => Vec::new(),
+        _ => ask(["-fsyntax-only", "-D", "SUB_GROUP"])?.stderr,
+    };
+    Ok(Probe { attributes, dialect: dialect.finalize().into(), sub_group_size: blake3::hash(&said).into() })
+}

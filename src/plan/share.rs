@@ -1,0 +1,157 @@
+//! Gives a source one front-end job for each vendor, whose results that vendor's device compiles read.
+//!
+//! Whether a compile can use them is known only once the front end has run; `compile::share` decides.
+
+use super::compile::Source;
+use crate::frontend::{Flag, Frontend, Role};
+use crate::graph::{Arg, File, Job, Side, Step};
+use crate::vendor::Vendor;
+use crate::words;
+
+/// With these, the optimiser needs what only the front end's own process knows, or unused text counts.
+const NEEDS_ONE_PROCESS: &str = "\
+    -fsanitize* -fprofile-* -fcoverage-mapping -coverage-* -debug-info-macro -disable-llvm-passes -flto* \
+    -femit-all-decls -fkeep-* -fembed-* -remap-file";
+
+/// Gives each compile that cannot share with an earlier one of its vendor, and the reason.
+pub fn add_front_ends(source: &mut Source) -> Vec<(Job, String)> {
+    let (mut front_ends, mut refusals) = (Vec::<Job>::new(), Vec::new());
+    for job in &mut source.jobs {
+        let Some((vendor, frontend)) = vendor_of(job).zip(Frontend::of(job)) else { continue };
+        if !frontend.makes_code() || !frontend.has("-emit-llvm-bc") {
+            continue;
+        }
+        if let Some(reason) = obstacle(&frontend) {
+            refusals.push((job.clone(), reason));
+            continue;
+        }
+        let (side, own) = (Side::Vendor(vendor), front_end(&frontend, vendor));
+        let of_vendor = || front_ends.iter().filter(|earlier| earlier.side == side);
+        let is_alike = |earlier: &&Job| Frontend::of(earlier).is_some_and(|it| common(&it) == common(&own));
+        if let Some(earlier) = of_vendor().find(is_alike) {
+            job.also_reads = earlier.writes().cloned().collect();
+            continue;
+        }
+        let group = of_vendor().count();
+        if group > 0 {
+            refusals.push((job.clone(), "it has flags of its own".into()));
+        }
+        let name = |name: &str| side.file(if group == 0 { name.into() } else { format!("{name}.{group}") });
+        let added = Job {
+            source: job.source.clone(),
+            also_writes: vec![name(&format!("{}.note", source.stem))],
+            ..Job::new(
+                side.clone(),
+                Step::FrontEnd,
+                &job.program,
+                own.writing(|file| Arg::output(&name(&file.name))).args(),
+            )
+        };
+        job.also_reads = added.writes().cloned().collect();
+        front_ends.push(added);
+    }
+    source.jobs.splice(0..0, front_ends);
+    refusals
+}
+
+/// The vendor's note for a device compile, and the vendor's file for each of that compile's outputs.
+pub fn inputs(job: &Job) -> Option<(&File, &[File])> {
+    job.also_reads.split_last().filter(|_| job.step == Step::DeviceCompile)
+}
+
+/// For a job that works on code for one of a vendor's GPUs.
+pub fn vendor_of(job: &Job) -> Option<Vendor> {
+    match &job.side {
+        Side::Vendor(vendor) => Some(*vendor),
+        Side::Device(target) => target.arch.as_ref().and(target.vendor()),
+        Side::Host => None,
+    }
+}
+
+/// The part of a compile that architectures may share. Where the optimiser knows no architecture, that is all.
+pub fn front_end(compile: &Frontend, vendor: Vendor) -> Frontend {
+    match vendor.traits().differences.intrinsics {
+        Some(_) => {
+            compile.keeping(|flag| flag.role != Role::Library).with([Arg::text("-disable-llvm-passes")])
+        }
+        None => compile.clone(),
+    }
+}
+
+/// What must be equal in two commands for them to share.
+pub fn common(front_end: &Frontend) -> Frontend {
+    front_end.keeping(|flag| !flag.names_architecture()).writing(|_| Arg::text("_"))
+}
+
+fn obstacle(frontend: &Frontend) -> Option<String> {
+    let is_obstacle = |flag: &&Flag| {
+        matches!(flag.role, Role::Unknown | Role::Data | Role::SideOutput)
+            || words::listed(NEEDS_ONE_PROCESS, &flag.name)
+            || flag.text().is_some_and(|kind| kind == "unused-types")
+    };
+    if let Some(flag) = frontend.flags.iter().find(is_obstacle) {
+        return Some(format!("it has the flag '{flag}'"));
+    }
+    // The optimiser's run gets an empty source by `-remap-file`, which splits its value at a semicolon.
+    let path = frontend.source_path().as_os_str().as_encoded_bytes();
+    (matches!(path, b"" | b"-") || path.contains(&b';') || path.starts_with(b"/dev/"))
+        .then(|| "its source is not a plainly named file".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::graph::Graph;
+    use crate::target::Target;
+
+    const TARGETS: [&str; 8] = [
+        "spir64",
+        "intel_gpu_pvc",
+        "intel_gpu_bmg_g21",
+        "nvidia_gpu_sm_70",
+        "nvidia_gpu_sm_80",
+        "nvidia_gpu_sm_90",
+        "amd_gpu_gfx90a",
+        "amd_gpu_gfx942",
+    ];
+
+    fn compile(name: &str, flag: &str) -> Job {
+        let side = Side::Device(Target::from_name(name).unwrap());
+        let flags = format!(
+            "-cc1 -emit-llvm-bc -target-cpu {name} -mlink-builtin-bitcode {name}.bc {flag} -x c++ -o"
+        );
+        let args = words::split(flags.as_bytes()).into_iter().map(Arg::text);
+        let args = args.chain([Arg::output(&side.file("a.bc")), Arg::text("a.cpp")]).collect();
+        Job::new(side, Step::DeviceCompile, "clang", args)
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn compiles_share_exactly_if_their_vendor_and_flags_are_the_same(
+            names in prop::sample::subsequence(&TARGETS[..], 1..8).prop_shuffle(),
+            flags in prop::array::uniform8(prop::sample::select(&["", "-DA", "-fmodules"][..])),
+        ) {
+            let alone = Vec::from_iter(names.iter().zip(flags).map(|(name, flag)| compile(name, flag)));
+            let mut source = Source { jobs: alone.clone(), ..Source::default() };
+            add_front_ends(&mut source);
+            let mut graph = Graph::default();
+            for job in &source.jobs {
+                graph.add(job.clone()).unwrap();
+            }
+
+            let compiles = &source.jobs[source.jobs.len() - alone.len()..];
+            for (at, job) in compiles.iter().enumerate() {
+                prop_assert_eq!(&job.args, &alone[at].args, "another target changes no command");
+                let may_share = names[at] != "spir64" && flags[at] != "-fmodules";
+                prop_assert_eq!(inputs(job).is_some(), may_share);
+                for (earlier, other) in compiles[..at].iter().enumerate().filter(|_| may_share) {
+                    let is_alike = vendor_of(job) == vendor_of(other) && flags[at] == flags[earlier];
+                    prop_assert_eq!(inputs(job) == inputs(other), is_alike);
+                }
+            }
+        }
+    }
+}
