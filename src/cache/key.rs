@@ -46,9 +46,14 @@ impl Key {
         self.add(what, postcard::to_stdvec(value).expect("a key is plain data"));
     }
 
-    /// A program or library of the toolchain, which is too large to read for every step.
+    /// A program or library of the toolchain, which is too large to read for every step. A pinned one
+    /// goes by its package's digest, which is the same on every machine.
     pub fn add_tool(&mut self, path: &Path) {
-        let content = [path.as_os_str().as_encoded_bytes(), stamp(path).as_bytes()].concat();
+        let (name, stamp) = match store_of(path).and_then(|store| path.strip_prefix(store).ok()) {
+            Some(pinned) => (pinned, fs::metadata(path).map_or(0, |file| file.len()).to_string()),
+            None => (path, stamp(path)),
+        };
+        let content = [name.as_os_str().as_encoded_bytes(), stamp.as_bytes()].concat();
         self.add(format!("'{}'", path.file_name().unwrap_or_default().display()), content);
     }
 
@@ -66,6 +71,19 @@ impl Key {
             (self != old).then(|| "its arguments are in another order".into())
         }
     }
+}
+
+/// The home's folder of pinned packages, if the path is in one of them: `store/<name>-<digest>`.
+pub fn store_of(path: &Path) -> Option<&Path> {
+    let is_package = |folder: &&Path| {
+        let digest =
+            folder.file_name().and_then(|name| name.to_str()?.rsplit_once('-')).unwrap_or_default().1;
+        digest.len() == 8 && digest.bytes().all(|digit| digit.is_ascii_hexdigit())
+    };
+    path.ancestors()
+        .filter(is_package)
+        .filter_map(Path::parent)
+        .find(|store| store.is_absolute() && store.ends_with("store"))
 }
 
 fn stamp(path: &Path) -> String {

@@ -114,7 +114,7 @@ impl<'a> Compile<'a> {
         let (output, trace) =
             self.compile(&command, frontend.is_device().then_some(reach::TRACE_GRANULARITY))?;
         let graph = self.include_graph()?;
-        header.check(frontend, &output, &graph)?;
+        header.check(task, frontend, &output, &graph)?;
         let code = device_bitcode(frontend).zip(trace).filter(|_| output.status.success());
         let findings = code
             .map(|(bitcode, trace)| self.look_for_lost_errors(&header, &command, bitcode, &trace))

@@ -15,6 +15,7 @@ use crate::exec::Task;
 use crate::graph::{Arg, File, Job, Step};
 use crate::llvm::{Context, LibLlvm, Linkage, Module, Value};
 use crate::passes::{SOURCE_PATH, scratch};
+use crate::pch::spelling;
 use crate::post_link;
 
 /// Inline assembly's offset in all that the compile read, which a precompiled header changes. Only
@@ -136,13 +137,21 @@ pub fn normalise(libllvm: &LibLlvm, bitcode: &Path, output: &Path, source: Optio
     Ok(fs::write(output, libllvm.bitcode(&module)?)?)
 }
 
-/// Copies the code without its debug information.
+/// Copies the code without its debug information, and with its functions in the post-link's order.
 pub fn strip(libllvm: &LibLlvm, bitcode: &Path, output: &Path) -> Result<()> {
     libllvm.load()?;
     let context = Context::default();
     let module = read(&context, bitcode)?;
     module.strip_debug_information();
-    Ok(fs::write(output, libllvm.bitcode(&module)?)?)
+    respell(&module);
+    Ok(fs::write(output, libllvm.bitcode(&module.sorted()?)?)?)
+}
+
+/// The names of the libraries' inline functions may differ so; see [`spelling`].
+fn respell(module: &Module) {
+    for function in module.functions().filter(|function| function.linkage() == Linkage::LINK_ONCE_ODR) {
+        function.set_name(&spelling::without_qualifiers(&function.name()));
+    }
 }
 
 /// Prints the first difference, if there is one.
@@ -151,6 +160,7 @@ pub fn compare(libllvm: &LibLlvm, files: [&Path; 2], tolerance: Option<Tolerance
     let describe = |file: &Path| -> Result<Vec<String>> {
         let context = Context::default();
         let module = read_without_locations(&context, file)?;
+        respell(&module);
         if tolerance.is_some() {
             module.strip_debug_information();
         }

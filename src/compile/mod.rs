@@ -28,6 +28,7 @@ use crate::formats::depfile::Depfile;
 use crate::formats::integration_header;
 use crate::frontend::INTEGRATION_NAMES;
 use crate::graph::{Arg, JobId};
+use crate::includes::roots;
 use crate::plan;
 use crate::plan::compile::Source;
 use crate::stock::Command;
@@ -126,6 +127,7 @@ fn make_reproducible(invocation: &Invocation, commands: &mut [Command], stdin: &
     commands.sort_by_key(|command| !command.has("-fsycl-is-host"));
     for command in commands {
         command.edit_frontend(|mut frontend| {
+            frontend = roots::with_stores_mapped(&frontend);
             let Some(random) = frontend.value(unique_prefix::FLAG) else { return frontend };
             let ours = prefixes.entry(random.to_owned()).or_insert_with(|| {
                 let source = frontend.source_path();

@@ -117,23 +117,19 @@ impl Comparison<'_> {
 
     fn assembly(&self, bitcode: &File) -> Result<Vec<u8>> {
         let Self { build, task, plain, .. } = *self;
-        let (mut bitcode, assembly) = (bitcode.clone(), task.scratch_file("s"));
-        if plain.has("-debug-info-kind=") {
-            let original = std::mem::replace(&mut bitcode, task.scratch_file("bc"));
-            task.run(ir::step(
-                build,
-                &task.job,
-                ir::Action::Strip,
-                [Arg::input(&original), Arg::output(&bitcode)],
-            )?)?;
-        }
+        let (stripped, assembly) = (task.scratch_file("bc"), task.scratch_file("s"));
+        let files = [Arg::input(bitcode), Arg::output(&stripped)];
+        ensure!(
+            task.run(ir::step(build, &task.job, ir::Action::Strip, files)?)?.status.success(),
+            "its IR cannot be read"
+        );
         let command = plain
             .keeping(|flag| {
                 flag.name == "-triple" || flag.name.starts_with("-O") || flag.names_architecture()
             })
             .with(["-x", "ir", "-w", "-disable-llvm-passes"].map(Arg::text))
             .doing("-S", &assembly)
-            .on(Arg::input(&bitcode));
+            .on(Arg::input(&stripped));
         let output = task.step(Step::BackEnd, command.args())?;
         // Some code needs the post-link first. It must then be refused in the same words.
         if output.status.success() {

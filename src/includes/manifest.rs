@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use super::directives::{self, Directive};
 use super::search::{Search, folder_of};
-use super::{IncludeGraph, is_generated};
+use super::{IncludeGraph, Roots, is_generated};
 use crate::cache::{Cache, Digest};
 use crate::frontend::Frontend;
 
@@ -79,6 +79,22 @@ impl Manifest {
             Some(file) => bail!("'{}' is new", file.display()),
             None => Ok(()),
         }
+    }
+
+    /// What the same compile would have seen under other roots.
+    pub fn moved(&self, old: &Roots, new: &Roots) -> Option<Self> {
+        let moved =
+            |paths: &BTreeSet<OsString>| paths.iter().map(|path| old.moved(new, path)).collect::<Option<_>>();
+        let files = self.files.iter().map(|(file, digest)| Some((old.moved(new, file)?, *digest)));
+        Some(Self {
+            files: files.collect::<Option<_>>()?,
+            folders: moved(&self.folders)?,
+            // A directive's text does not move.
+            names: moved(&self.names).filter(|names| *names == self.names)?,
+            places: moved(&self.places)?,
+            found: moved(&self.found)?,
+            ..*self
+        })
     }
 
     /// Whether one of the names that were looked for is in this folder.
@@ -200,7 +216,7 @@ impl Recorder<'_> {
     ) -> Result<Manifest> {
         let (search, has_fixed_time) = (Search::of(frontend), frontend.has("-source-date-epoch"));
         manifest.folders.extend(search.folders().map(OsString::from));
-        manifest.names.extend(search.forced.iter().map(OsString::from));
+        manifest.names.extend(search.forced.iter().filter(|name| name.is_relative()).map(OsString::from));
         manifest.places.extend(search.forced.iter().map(|name| Path::new(".").join(name).into()));
 
         let scan = |manifest: &mut Manifest, file: &Path, text: &[u8]| {

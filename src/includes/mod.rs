@@ -5,8 +5,10 @@ mod graph;
 pub mod lexer;
 mod manifest;
 pub mod preprocessed;
+pub mod roots;
 mod search;
 
 pub use graph::{IncludeGraph, is_generated};
 pub use manifest::{Manifest, Recorder};
+pub use roots::Roots;
 pub use search::Search;

@@ -139,6 +139,11 @@ impl Link {
                 line.words
                     .push(Word::Extracted(Side::Host.file(format!("wrapper~{position}.o")), seed.clone()));
             }
+            let runtime =
+                ["libimf.so", "libur_loader.so.0"].map(|name| build.driver.toolchain.libraries().join(name));
+            if invocation.has("-shared") && runtime.iter().all(|library| library.exists()) {
+                line.load_libm_before(runtime);
+            }
             executor.add(line.link(&product, build.driver.run_path().as_deref(), &self.output))?;
         }
         executor.finish(|_| true)?;

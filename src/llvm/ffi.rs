@@ -48,6 +48,7 @@ api! {
     LLVMStripModuleDebugInfo(Ref) -> c_int;
     LLVMIsGlobalConstant(Ref) -> c_int;
     LLVMIsFunctionVarArg(Ref) -> c_int;
+    LLVMModuleCreateWithNameInContext(Text, Ref) -> Ref;
     LLVMCloneModule(Ref) -> Ref;
     LLVMDisposeModule(Ref);
     LLVMLinkModules2(Ref, Ref) -> c_int;

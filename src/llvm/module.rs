@@ -156,6 +156,20 @@ impl<'c> Module<'c> {
         }
     }
 
+    /// The module with its functions in the order of their names. Only the linker can move them: it
+    /// copies each one where it first meets it.
+    pub fn sorted(self) -> Result<Self> {
+        const LIST: &str = "sycl.functions";
+        let (context, mut functions) = (self.context, Vec::from_iter(self.functions()));
+        functions.sort_by_cached_key(|function| function.name());
+        self.add_variable(LIST, context.pointer(0).array_of(&functions), 0);
+        let raw = llvm!(LLVMModuleCreateWithNameInContext(c"".as_ptr(), context.raw));
+        let mut sorted = Self { raw, context };
+        sorted.link(self)?;
+        sorted.variable(LIST).into_iter().for_each(Value::erase);
+        Ok(sorted)
+    }
+
     /// Runs a pipeline such as `globaldce,strip-dead-prototypes`.
     pub fn run_passes(&mut self, pipeline: &str) {
         let options = llvm!(LLVMCreatePassBuilderOptions());

@@ -9,6 +9,7 @@ mod overloads;
 mod prefix;
 pub mod reach;
 mod recipe;
+pub mod spelling;
 mod store;
 mod survey;
 mod vocabulary;
@@ -23,6 +24,7 @@ use bstr::ByteSlice;
 use crate::build::Build;
 use crate::exec::Task;
 use crate::formats::depfile::Depfile;
+use crate::formats::integration_header;
 use crate::frontend::Frontend;
 use crate::graph::Arg;
 use crate::includes::{self, IncludeGraph, Manifest, Search};
@@ -103,7 +105,11 @@ impl Header {
             }
         }
         let path = parts[parts.len() - 1].path(build.recorder().context("the cache is off")?.cache);
-        Ok(Self { prefix, path, survey, parts })
+        let header = Self { prefix, path, survey, parts };
+        let described = integration_header.unwrap_or_default();
+        let described = described.to_str_lossy();
+        header.check_spelling(integration_header::parameters(&described).into_keys().map(str::as_bytes))?;
+        Ok(header)
     }
 
     pub fn has_library_word(&self, word: &str) -> bool {
@@ -123,8 +129,24 @@ impl Header {
         Ok(frontend.without("-include-internal-header").with(flags))
     }
 
-    /// Fails unless a plain compile would have ended the same way, with the same messages.
-    pub fn check(&self, frontend: &Frontend, output: &Output, graph: &IncludeGraph) -> Result<()> {
+    fn check_spelling<'a>(&self, symbols: impl IntoIterator<Item = &'a [u8]>) -> Result<()> {
+        let mut templates = symbols.into_iter().flat_map(spelling::spelt_templates);
+        match templates.find(|name| self.survey.vocabulary.has(name, Use::Any)) {
+            Some(name) => {
+                anyhow::bail!("a symbol's name depends on how '{}' was first spelt", name.as_bstr())
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Fails unless a plain compile would have ended the same way, with the same messages and symbols.
+    pub fn check(
+        &self,
+        task: &Task,
+        frontend: &Frontend,
+        output: &Output,
+        graph: &IncludeGraph,
+    ) -> Result<()> {
         let said = |words: &[&str]| words.iter().any(|word| output.stderr.contains_str(word));
         ensure!(
             !said(&["/sycl-precompiled", "/sycl-integration-", ".pch", "__sycl_offload_"]),
@@ -147,11 +169,15 @@ impl Header {
         }
         let search = Search::of(frontend);
         let is_users = |file: &&PathBuf| !search.system_folders().any(|folder| file.starts_with(folder));
+        let mut instantiates = false;
         for file in graph.files.iter().chain([&search.source]).filter(is_users) {
-            let adds = overloads::adds_library_function(&fs::read(file)?);
+            let text = fs::read(file)?;
+            instantiates |= spelling::has_explicit_instantiation(&text);
+            let adds = overloads::adds_library_function(&text);
             ensure!(!adds, "'{}' adds a function to the namespace of a precompiled template", file.display());
         }
-        Ok(())
+        let Some(code) = frontend.file("-o").filter(|_| output.status.success()) else { return Ok(()) };
+        self.check_spelling(spelling::shared_symbols(&task.workspace.read(code)?, instantiates))
     }
 
     /// Adds the header's files to the compile's depfile, if it wrote one, and gives them.

@@ -17,7 +17,7 @@ use crate::cache::{Cache, Digest};
 use crate::exec::Task;
 use crate::formats::depfile::Depfile;
 use crate::graph::{Arg, Job, Step};
-use crate::includes::Recorder;
+use crate::includes::{Recorder, Roots};
 use crate::{files, job_cache};
 
 /// How many choices of macros and folders are kept for one set of other flags.
@@ -64,7 +64,8 @@ impl<'a> Store<'a> {
     pub fn new(build: &'a Build, task: &'a Task, recipe: &'a Recipe, base: Option<&'a Made>) -> Result<Self> {
         let recorder = build.recorder().context("the cache is off")?;
         let job = Job { args: recipe.common_command().args(), ..task.job.clone() };
-        let (mut key, _) = job_cache::key_of(&job, task.workspace.path(), recorder, |_| false)?;
+        let (mut key, _) =
+            job_cache::key_of(&job, task.workspace.path(), recorder, &Roots::default(), |_| false)?;
         key.add("the text", [recipe.text_to_anchor(|_| false), recipe.includes().concat()].concat());
         // A header records where its base is.
         key.add(

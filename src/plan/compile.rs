@@ -75,7 +75,7 @@ fn split_flag(arg: &OsStr) -> (&'static str, &OsStr) {
 }
 
 /// The real paths are random, would show in debug information, and may not be fit for `#include`.
-fn show_headers_by_fixed_names(job: &mut Job) {
+fn show_headers_by_fixed_names(job: &mut Job, stem: &str) {
     for (flag, name) in
         ["-include-internal-header", "-include-internal-footer"].into_iter().zip(INTEGRATION_NAMES)
     {
@@ -84,6 +84,18 @@ fn show_headers_by_fixed_names(job: &mut Job) {
         };
         job.args.iter_mut().filter(|arg| **arg == real).for_each(|arg| *arg = Arg::text(name));
         job.args.splice(1..1, [Arg::text("-remap-file"), real.after(format!("{name};"))]);
+        if job.args.contains(&Arg::text("-fcoverage-mapping")) {
+            // Coverage leaves out what a system header includes. `llvm-cov` would look for the file.
+            let (outer, file) =
+                (format!("{name}.system"), job.side.file(format!("{stem}{}", flag.replace('-', "."))));
+            let at = job.args.iter().position(|arg| *arg == Arg::text(flag)).expect("it was found above");
+            job.args[at + 1] = Arg::text(&outer);
+            job.args.splice(1..1, [Arg::text("-remap-file"), Arg::input(&file).after(format!("{outer};"))]);
+            job.seeds.push((
+                file,
+                Seed::Bytes(format!("#pragma clang system_header\n#include \"{name}\"\n").into()),
+            ));
+        }
     }
 }
 
@@ -166,7 +178,7 @@ impl Source {
             self.dependencies.targets = targets.join(" ".as_ref());
         }
         if kind == Kind::HostCompile {
-            show_headers_by_fixed_names(&mut job);
+            show_headers_by_fixed_names(&mut job, &self.stem);
         }
         if kind == Kind::HostTool && command.has("-include") {
             let pieces =

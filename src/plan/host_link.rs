@@ -70,6 +70,18 @@ impl Line {
         job
     }
 
+    /// The SYCL runtime's `libimf` uses `libm` without saying so, and crashes if one `dlopen` brings in both
+    /// and relocates `libm` later. The loader starts with the last library that is named, and with what that
+    /// needs. So `libmvec`, which needs `libm`, is named after `runtime`: `libimf` and its user.
+    pub fn load_libm_before(&mut self, runtime: [PathBuf; 2]) {
+        let is_sycl = |word: &Word| matches!(word, Word::Text(text) if crate::words::starts(text, "-lsycl"));
+        if self.words.iter().any(is_sycl) {
+            let start = ["--push-state", "--no-as-needed", "-Bdynamic", "-lm"].map(OsString::from);
+            let end = ["-lmvec", "--pop-state"].map(OsString::from);
+            self.words.extend(start.into_iter().chain(runtime.map(Into::into)).chain(end).map(Word::Text));
+        }
+    }
+
     pub fn link(&self, wrappers: &[File], run_path: Option<&Path>, output: &Path) -> Job {
         let mut job = self.job(Step::HostLink, wrappers);
         job.args.extend(run_path.into_iter().flat_map(|path| [Arg::text("-rpath"), Arg::text(path)]));

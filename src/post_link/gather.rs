@@ -24,6 +24,10 @@ pub fn gather<'c>(link: &PostLink, context: &'c Context, index: &Index, unit: &U
         let linked = module.link(load(link, context, summary, &names, true)?);
         linked.with_context(|| format!("cannot link the device code of '{}' to '{base}'", summary.name))?;
     }
+    // A shared front end leaves them in another order, which must not show in the image.
+    if !link.request.target.takes_spirv() {
+        module = module.sorted()?;
+    }
     pipeline::after_gathering(&module, link.vendor);
     Ok(module)
 }

@@ -67,7 +67,12 @@ pub fn entry_points(index: &Index, request: &Request) -> Vec<Id> {
             && !matches!(index[id].binding, Binding::Undefined | Binding::Optional)
             && index.owner(id) == id
     };
-    index.ids().filter(is_entry_point).collect()
+    let mut ids = Vec::from_iter(index.ids().filter(is_entry_point));
+    if !request.target.takes_spirv() {
+        // Their order in an object depends on whether its front end was shared.
+        ids.sort_by_key(|&id| (id.object, &index[id].name));
+    }
+    ids
 }
 
 fn key<'a>(index: &'a Index, request: &Request, id: Id, is_plain: bool) -> Key<'a> {

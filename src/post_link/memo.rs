@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::groups::Unit;
 use super::index::Index;
-use super::protocol::Image;
+use super::protocol::{Image, Options};
 use super::{PostLink, gather, image};
 use crate::cache::{Cache, Key};
 use crate::diag::Reporter;
@@ -49,6 +49,9 @@ pub fn remembered<T: Serialize + DeserializeOwned>(
 
 pub fn images_of(link: &PostLink, index: &Index, unit: &Unit) -> Result<Vec<Image>> {
     let home = unit.contents[0].object;
+    // The libraries' images are added later.
+    let runtime_libraries = link.request.options.runtime_libraries.as_ref().map(|_| Default::default());
+    let options = Options { runtime_libraries, ..link.request.options.clone() };
     let describe = |key: &mut Key, cache: &Cache| {
         let needed = unit.needed(index);
         let others = needed.keys().copied().filter(|&object| object != home);
@@ -58,7 +61,7 @@ pub fn images_of(link: &PostLink, index: &Index, unit: &Unit) -> Result<Vec<Imag
             key.add_value(format!("what it takes from '{}'", summary.name), &needed.get(&object));
         }
         key.add_value("the grouping of its kernels", &unit.groups);
-        key.add_value("the link's flags", &link.request.options);
+        key.add_value("the link's flags", &options);
         key.add_value("the list of imports", &BTreeSet::from_iter(&link.imports));
         // Stock's post-link is to be seen running.
         unit.groups.iter().all(|group| !group.needs_stock).then_some(())

@@ -230,7 +230,13 @@ impl<'a> Sharing<'a> {
         let command = frontend
             .keeping(|flag| !matches!(flag.role, Role::Forced | Role::Depfile | Role::Macro))
             .without("-fsycl-int-* -debug-info-kind= -v")
-            .with([Arg::text("-mlink-bitcode-file"), Arg::input(&code), Arg::text("-remap-file"), empty]);
+            .with([
+                Arg::text("-Qn"),
+                Arg::text("-mlink-bitcode-file"),
+                Arg::input(&code),
+                Arg::text("-remap-file"),
+                empty,
+            ]);
         let output = Compile::new(build, task, &command, false).run_plainly()?;
         // Only the process that read the source can say where in it the cause is.
         ensure!(output.status.success() && output.stderr.is_empty(), "its optimiser has something to say");

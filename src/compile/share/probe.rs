@@ -11,6 +11,7 @@ use crate::exec::Task;
 use crate::formats::bitcode_tables::Tables;
 use crate::frontend::{Frontend, Role};
 use crate::graph::{Arg, Job, Step};
+use crate::includes::Roots;
 use crate::job_cache;
 use crate::vendor::Vendor;
 use crate::words::listed;
@@ -38,7 +39,9 @@ pub fn run(build: &Build, task: &Task, frontend: &Frontend, vendor: Vendor) -> R
     let job =
         Job { step: Step::Preprocess, args: command.args(), also_reads: Vec::new(), ..task.job.clone() };
     let Some(recorder) = build.recorder() else { return ask(task, &command, vendor) };
-    let name = job_cache::key_of(&job, task.workspace.path(), recorder, |_| false)?.0.name() + ".probe";
+    let name =
+        job_cache::key_of(&job, task.workspace.path(), recorder, &Roots::default(), |_| false)?.0.name()
+            + ".probe";
     if let Some(known) = recorder.cache.value(&name) {
         return Ok(known);
     }

@@ -1,14 +1,15 @@
 //! A job's key, and its results in the cache.
 
-use std::env;
+mod key;
+
 use std::ffi::OsStr;
 use std::fs;
 use std::mem::take;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Output;
 use std::time::SystemTime;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use bstr::ByteSlice;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -16,39 +17,22 @@ use serde::{Deserialize, Serialize};
 use crate::build::Build;
 use crate::cache::{Digest, Key};
 use crate::exec::{Done, Task};
+use crate::formats::depfile::Depfile;
 use crate::frontend::{Frontend, Role};
-use crate::graph::{Arg, Job, Piece, Step};
+use crate::graph::{Arg, Job, Step};
 use crate::includes::preprocessed::assembly_may_read_files;
-use crate::includes::{Manifest, Recorder};
+use crate::includes::{Manifest, Recorder, Roots};
 use crate::plan::share;
 use crate::settings::Pch;
 use crate::sys;
 use crate::words;
 
+pub use key::key_of;
+
 /// How many results one key keeps, for headers that change back and forth between branches.
 const VARIANTS: usize = 4;
 /// The same for a vendor's front end, whose architectures may need a result each.
 const VENDOR_VARIANTS: usize = 12;
-
-/// The starts of the variables that LLVM's, Intel's and NVIDIA's tools read. The stock driver has
-/// already turned others, such as `CPATH`, into flags.
-const ENVIRONMENT: [&str; 15] = [
-    "LD_LIBRARY_PATH",
-    "LD_PRELOAD",
-    "SOURCE_DATE_EPOCH",
-    "CLANG_",
-    "LLVM_",
-    "INTEL_",
-    "IGC_",
-    "NEO",
-    "OCL_",
-    "CL_CONFIG_",
-    "VOLCANO_",
-    "PTXAS_",
-    "NVVM_",
-    "OFFLOAD_BUNDLER_",
-    "SYCL_DEVICELIB",
-];
 
 /// These say what all the targets together can do, so a new target changes them for the others.
 fn is_aspect_macro(word: &OsStr) -> bool {
@@ -58,6 +42,8 @@ fn is_aspect_macro(word: &OsStr) -> bool {
 #[derive(Serialize, Deserialize)]
 pub struct Stored<T> {
     pub manifest: Manifest,
+    /// Where its paths were.
+    roots: Roots,
     stdout: Vec<u8>,
     pub stderr: Vec<u8>,
     /// What else the job's task wants to remember.
@@ -72,6 +58,7 @@ pub struct Entry<'a> {
     key: Key,
     /// The key without the aspect macros, for code that never asks about them.
     wider_key: Option<Key>,
+    roots: Roots,
     /// The user's files that its arguments name.
     named: Vec<PathBuf>,
 }
@@ -115,93 +102,6 @@ fn preprocess(task: &Task) -> Result<(Digest, memmap2::Mmap)> {
     Ok((digest.into(), text))
 }
 
-/// The key of all that a job is given, and the user's files among that.
-pub fn key_of(
-    job: &Job,
-    work: &Path,
-    recorder: Recorder,
-    skip: fn(&OsStr) -> bool,
-) -> Result<(Key, Vec<PathBuf>)> {
-    let (mut key, mut named, mut job) = (Key::new(), Vec::new(), job.clone());
-    if let Some(frontend) = Frontend::parse(&job.args) {
-        if let Some(flag) = frontend.first_unknown() {
-            bail!("it has the flag '{flag}'");
-        }
-        ensure!(frontend.values("-remap-file").next().is_none(), "it has the flag '-remap-file'");
-        // It follows from the program's name, and the driver has already placed every side file by it.
-        job.args = frontend.without("-dumpdir").args();
-    }
-    if job.step.is_front_end() {
-        // A vendor's front end has read no more than this compile's own would.
-        job.also_reads.clear();
-    }
-    key.add("the repair of its output", format!("{:?}", job.repair));
-    let program = which::which(&job.program)?;
-    if program != env::current_exe()? {
-        key.add_tool(&program);
-    }
-    if program.ends_with("opencl-aot") || program.ends_with("ocloc") {
-        // These load the device's own compiler, and the first builds for this very processor.
-        key.add_tool(Path::new("/etc/ld.so.cache"));
-        key.add_tool(Path::new("/etc/OpenCL/vendors"));
-        let processors = fs::read_to_string("/proc/cpuinfo")?;
-        key.add(
-            "the processor",
-            processors.lines().find(|line| line.starts_with("flags")).unwrap_or_default(),
-        );
-    }
-    let mut variables: Vec<_> = env::vars_os()
-        .filter(|(name, _)| ENVIRONMENT.iter().any(|start| words::starts(name, start)))
-        .collect();
-    variables.sort();
-    variables
-        .iter()
-        .for_each(|(name, value)| key.add(format!("${}", name.display()), value.as_encoded_bytes()));
-
-    // Files come before arguments, as the likelier cause of a miss.
-    let texts: Vec<&OsStr> = job.args.iter().filter_map(Arg::as_text).filter(|word| !skip(word)).collect();
-    for (at, word) in texts.iter().enumerate() {
-        ensure!(!words::starts(word, "@"), "it reads the response file '{}'", word.display());
-        let joined = word.as_encoded_bytes().split_once_str("=").and_then(|(_, value)| value.to_path().ok());
-        for path in joined.into_iter().chain([Path::new(word)]) {
-            if at > 0 && texts[at - 1] == "-mlink-builtin-bitcode" {
-                key.add_tool(path);
-            } else if let Some(digest) = recorder.cache.digest(path) {
-                key.add(format!("'{}'", path.display()), digest);
-            }
-            named.push(path.to_owned());
-        }
-    }
-    for file in job.reads() {
-        let digest = recorder.cache.digest(&file.path_in(work)).context("an input is missing")?;
-        key.add(format!("its input '{}'", file.name), digest);
-    }
-
-    let records_folder = texts.iter().any(|word| {
-        ["-debug-info-kind", "-fcoverage-mapping", "-coverage-"].iter().any(|flag| words::starts(word, flag))
-    });
-    let (mut derived, mut flag) = (None, "");
-    for piece in job.args.iter().flat_map(|arg| &arg.0) {
-        match piece {
-            Piece::Text(word) if skip(word) || word == "-Wno-unknown-cuda-version" => {}
-            Piece::Text(word)
-                if word.as_encoded_bytes().contains_str("-compilation-dir=") && !records_folder => {}
-            // It follows from the source and the flags, which explain a miss better.
-            Piece::Text(word) if words::starts(word, "-fsycl-unique-prefix=") => derived = Some(word),
-            // A message should name a macro as the user wrote it, in one word.
-            Piece::Text(word) if word == "-D" => flag = "-D",
-            Piece::Text(word) => key.add(
-                format!("the argument '{}{}'", take(&mut flag), word.display()),
-                word.as_encoded_bytes(),
-            ),
-            Piece::Input(file) | Piece::Output(file) => key.add(format!("its file '{}'", file.name), ""),
-            Piece::WorkFolder => key.add("its folder", ""),
-        }
-    }
-    derived.inspect(|word| key.add("the source's place", word.as_encoded_bytes()));
-    Ok((key, named))
-}
-
 impl<'a> Entry<'a> {
     /// `None` if the job's result cannot be kept. The post-link uses the cache by itself.
     pub fn open(build: &'a Build, job: &'a Job) -> Option<Self> {
@@ -217,8 +117,11 @@ impl<'a> Entry<'a> {
         // A vendor's results have one key, whichever architecture they were made for.
         let common = frontend.as_ref().filter(|_| job.step == Step::FrontEnd).map(share::common);
         let keyed_job = Job { args: common.map_or(job.args.clone(), |common| common.args()), ..job.clone() };
+        let roots =
+            Frontend::parse(&job.args).map(|command| Roots::of(&command, build.mapped_path(job).is_some()));
+        let roots = roots.unwrap_or_default();
         let keyed = |skip| {
-            let (mut key, named) = key_of(&keyed_job, build.workspace.path(), recorder, skip)?;
+            let (mut key, named) = key_of(&keyed_job, build.workspace.path(), recorder, &roots, skip)?;
             if frontend.is_some() {
                 key.add_value("--offload-pch=eager", &(build.settings.pch == Pch::Eager));
                 key.add_value("--offload-all-passes", &share::inputs(job).is_some());
@@ -236,7 +139,7 @@ impl<'a> Entry<'a> {
         };
         let is_wider = frontend.as_ref().filter(hides_unused_code).is_some_and(Frontend::makes_code);
         let wider_key = is_wider.then(|| keyed(is_aspect_macro)).transpose()?.map(|(key, _)| key);
-        Ok(Self { build, job, recorder, key, wider_key, named })
+        Ok(Self { build, job, recorder, key, wider_key, roots, named })
     }
 
     fn outputs(&self) -> Vec<PathBuf> {
@@ -282,7 +185,10 @@ impl<'a> Entry<'a> {
         for test in tests {
             for name in take(&mut unchecked) {
                 let stored = cache.get(name, |stored: &Stored<T>| {
-                    stored.manifest.check(cache).map_err(|reason| _ = stale.get_or_insert(reason)).ok()?;
+                    let moved = (stored.roots != self.roots)
+                        .then(|| stored.manifest.moved(&stored.roots, &self.roots));
+                    let manifest = moved.as_ref().map_or(Some(&stored.manifest), Option::as_ref)?;
+                    manifest.check(cache).map_err(|reason| _ = stale.get_or_insert(reason)).ok()?;
                     if let Some(digest) = stored.manifest.preprocessed
                         && *preprocessed
                             .get_or_insert_with(|| preprocess(task).ok().map(|(digest, _)| digest))
@@ -294,6 +200,8 @@ impl<'a> Entry<'a> {
                     unchecked.push(name);
                     test(&stored.note).then(|| self.outputs())
                 });
+                let stored =
+                    stored.and_then(|stored| self.adopt(stored).map_err(|reason| stale = Some(reason)).ok());
                 if stored.is_some() {
                     cache.count_hit();
                     if self.build.driver.invocation.is_verbose() {
@@ -314,6 +222,30 @@ impl<'a> Entry<'a> {
         }
         self.build.explain(self.job, "missed the cache", reason);
         None
+    }
+
+    /// Changes the paths in a restored result from another checkout or another home.
+    fn adopt<T>(&self, stored: Stored<T>) -> Result<Stored<T>> {
+        const TIED: &str = "its result names the folder in which it was made";
+        let (old, new) = (&stored.roots, &self.roots);
+        if old == new {
+            return Ok(stored);
+        }
+        let frontend = Frontend::of(self.job);
+        let depfile = frontend.as_ref().and_then(|frontend| frontend.file("-dependency-file"));
+        for file in self.job.writes() {
+            let content = self.build.workspace.read(file)?;
+            if Some(file) == depfile {
+                let mut listed = Depfile::parse(&content)?;
+                let moved = listed.files.iter().map(|path| Some(old.moved(new, path.as_os_str())?.into()));
+                listed.files = moved.collect::<Option<_>>().context(TIED)?;
+                fs::write(self.build.workspace.path_of(file), listed.write(false))?;
+            } else {
+                ensure!(!old.shows_in(new, &content), TIED);
+            }
+        }
+        let manifest = stored.manifest.moved(old, new).context(TIED)?;
+        Ok(Stored { manifest, stderr: old.moved_in(new, &stored.stderr), roots: new.clone(), ..stored })
     }
 
     /// `manifest` is what the job read, or why that does not settle its result.
@@ -350,7 +282,13 @@ impl<'a> Entry<'a> {
         let is_wider = !manifest.asks_about_aspects && manifest.preprocessed.is_none();
         let key = self.wider_key.as_ref().filter(|_| is_wider).unwrap_or(&self.key);
         let (_, oldest) = self.variants(key).pop().context("a key has no entry")?;
-        let stored = Stored { manifest, stdout: output.stdout.clone(), stderr: output.stderr.clone(), note };
+        let stored = Stored {
+            manifest,
+            roots: self.roots.clone(),
+            stdout: output.stdout.clone(),
+            stderr: output.stderr.clone(),
+            note,
+        };
         self.recorder.cache.put(&oldest, &stored, &outputs);
         Ok(())
     }

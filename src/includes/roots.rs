@@ -1,0 +1,185 @@
+//! Folders whose place a prefix map keeps out of a compile's result. A key leaves that place out, so
+//! that another checkout or another home finds the result.
+
+use std::collections::BTreeSet;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
+
+use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
+
+use crate::cache::store_of;
+use crate::frontend::{Flag, Frontend, Role};
+use crate::graph::Arg;
+use crate::words::listed;
+
+const MACRO_MAP: &str = "-fmacro-prefix-map=";
+const DEBUG_MAP: &str = "-fdebug-prefix-map=";
+/// Their values start with a path, as those of the flags for folders, headers and libraries do.
+const PATH_FLAGS: &str = "\
+    -fmacro-prefix-map= -fdebug-prefix-map= -fcoverage-prefix-map= -fdebug-compilation-dir= \
+    -fcoverage-compilation-dir= -full-main-file-name -resource-dir";
+/// With these, paths may reach the result unmapped.
+const RECORDS_PATHS: &str =
+    "-fsanitize* -fprofile-* -fcoverage-mapping -coverage-* -flto* -funique-* -fopenmp*";
+
+/// Each folder, with what the map puts in its place.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Roots(Vec<(Vec<u8>, Vec<u8>)>);
+
+fn names_path(flag: &Flag) -> bool {
+    matches!(flag.role, Role::Folder(_) | Role::Forced | Role::Library) || listed(PATH_FLAGS, &flag.name)
+}
+
+fn paths(frontend: &Frontend) -> impl Iterator<Item = &OsStr> {
+    frontend
+        .flags
+        .iter()
+        .filter(|flag| names_path(flag))
+        .filter_map(Flag::text)
+        .chain(frontend.source.as_text())
+}
+
+fn maps<'a>(frontend: &'a Frontend, flag: &'a str) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
+    frontend.values(flag).filter_map(|map| map.as_bytes().split_once_str("="))
+}
+
+/// What follows a folder's name in a path or in a map.
+fn within<'a>(root: &[u8], path: &'a [u8]) -> Option<&'a [u8]> {
+    path.strip_prefix(root).filter(|rest| matches!(rest, [] | [b'/' | b'=', ..]))
+}
+
+fn stores(frontend: &Frontend) -> BTreeSet<Vec<u8>> {
+    paths(frontend)
+        .filter_map(|path| Some(store_of(Path::new(path))?.as_os_str().as_bytes().into()))
+        .collect()
+}
+
+/// Makes `__FILE__` in the pinned headers start with their package's name, wherever the home is.
+pub fn with_stores_mapped(frontend: &Frontend) -> Frontend {
+    let stores = stores(frontend).into_iter().filter(|store| {
+        !store.contains(&b'=') && !maps(frontend, MACRO_MAP).any(|(old, _)| store.starts_with(old))
+    });
+    frontend.with(
+        stores.map(|store| Arg::text(OsStr::from_bytes(&[MACRO_MAP.as_bytes(), &store, b"/="].concat()))),
+    )
+}
+
+impl Roots {
+    /// Unless `maps_source`, the source's own path is in the result whatever the maps say.
+    pub fn of(frontend: &Frontend, maps_source: bool) -> Self {
+        if frontend.value("-x").is_some_and(|language| language == "ir") {
+            // The code has its paths already.
+            let stores = stores(frontend).into_iter().map(|store| (store, Vec::new()));
+            return Self(
+                stores.chain(maps(frontend, DEBUG_MAP).map(|(old, new)| (old.into(), new.into()))).collect(),
+            );
+        }
+        if !frontend.makes_code() || frontend.flags.iter().any(|flag| listed(RECORDS_PATHS, &flag.name)) {
+            return Self::default();
+        }
+        let all = || maps(frontend, MACRO_MAP).chain(maps(frontend, DEBUG_MAP));
+        let is_hidden = |old: &[u8], root: &[u8]| {
+            let is_outermost = all().all(|(other, _)| !root.starts_with(other) || other == root);
+            // A map applies to any path that starts with its text, even within a name.
+            let is_whole =
+                |path: &OsStr| !path.as_bytes().starts_with(root) || within(root, path.as_bytes()).is_some();
+            root.starts_with(b"/")
+                && is_outermost
+                && paths(frontend).all(is_whole)
+                && (maps_source || !frontend.source_path().as_os_str().as_bytes().starts_with(root))
+                && (!frontend.has("-debug-info-kind=")
+                    || maps(frontend, DEBUG_MAP).any(|(other, _)| other == old))
+        };
+        let roots = maps(frontend, MACRO_MAP).filter_map(|(old, new)| {
+            let root = old.strip_suffix(b"/").unwrap_or(old);
+            is_hidden(old, root).then(|| (root.to_vec(), new.to_vec()))
+        });
+        Self(roots.collect())
+    }
+
+    /// A path as its map shows it. Null bytes, which no real path has, tell the roots apart.
+    pub fn hide(&self, path: &OsStr) -> OsString {
+        let hidden = self.0.iter().enumerate().find_map(|(at, (root, new))| {
+            Some([new, &vec![0; at + 1][..], within(root, path.as_bytes())?].concat())
+        });
+        hidden.map_or(path.to_owned(), OsString::from_vec)
+    }
+
+    /// The command with each path hidden. A macro's value is no path, since it reaches the program as it is.
+    pub fn hide_in(&self, frontend: &Frontend) -> Frontend {
+        let mut hidden = frontend.clone();
+        let values =
+            hidden.flags.iter_mut().filter(|flag| names_path(flag)).filter_map(|flag| flag.value.as_mut());
+        for value in values.chain([&mut hidden.source]) {
+            *value = value.as_text().map_or(value.clone(), |path| Arg::text(self.hide(path)));
+        }
+        hidden
+    }
+
+    /// The roots that are elsewhere in `new`, each with its place there.
+    fn changes<'a>(&'a self, new: &'a Self) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
+        self.0
+            .iter()
+            .zip(&new.0)
+            .map(|((old, _), (new, _))| (&old[..], &new[..]))
+            .filter(|(old, new)| old != new)
+    }
+
+    /// Where a path is under the `new` roots. `None` if the maps would then show it in another way.
+    pub fn moved(&self, new: &Self, path: &OsStr) -> Option<OsString> {
+        let path = path.as_bytes();
+        if let Some((root, rest)) = self.changes(new).find_map(|(old, new)| Some((new, within(old, path)?))) {
+            return Some(OsString::from_vec([root, rest].concat()));
+        }
+        let is_apart = self.changes(new).all(|(old, new)| !path.starts_with(old) && !path.starts_with(new));
+        is_apart.then(|| OsStr::from_bytes(path).into())
+    }
+
+    /// The same for every path in a message.
+    pub fn moved_in(&self, new: &Self, text: &[u8]) -> Vec<u8> {
+        self.changes(new)
+            .fold(text.to_vec(), |text, (old, new)| text.replace([old, b"/"].concat(), [new, b"/"].concat()))
+    }
+
+    /// Whether the content names a folder that is elsewhere in `new`.
+    pub fn shows_in(&self, new: &Self, content: &[u8]) -> bool {
+        self.changes(new).any(|(old, _)| content.contains_str([old, b"/"].concat()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn hidden(flags: &str, folder: &str) -> Vec<OsString> {
+        let line = format!("-cc1 -emit-obj -x c++ {flags} @/a.cpp").replace('@', folder);
+        let frontend = Frontend::from_words(&crate::words::split(line.as_bytes())).unwrap();
+        Roots::of(&frontend, true).hide_in(&frontend).words()
+    }
+
+    #[test]
+    fn two_folders_share_a_key_only_if_the_maps_hide_them() {
+        for (flags, shares) in [
+            ("-fmacro-prefix-map=@=. -I @/include", true),
+            ("-fmacro-prefix-map=@/= -fmacro-prefix-map=@/inner=x", true),
+            ("-fmacro-prefix-map=@=. -fdebug-prefix-map=@=. -debug-info-kind=limited", true),
+            ("", false),
+            ("-fmacro-prefix-map=@=. -debug-info-kind=limited", false),
+            ("-fmacro-prefix-map=@=. -DDATA=@/data", false),
+            ("-fmacro-prefix-map=@=. -I @more", false),
+            ("-fmacro-prefix-map=@=. -fdebug-prefix-map=/on=.", false),
+            ("-fmacro-prefix-map=@=. -fsanitize=undefined", false),
+        ] {
+            assert_eq!(hidden(flags, "/one") == hidden(flags, "/two/three"), shares, "{flags}");
+        }
+    }
+
+    #[test]
+    fn a_path_moves_with_its_root() {
+        let [old, new] = ["/a", "/b"].map(|root| Roots(vec![(root.into(), Vec::new())]));
+        let moved = ["/a/x", "/usr/x", "x", "/ax", "/b/x"].map(|path| old.moved(&new, path.as_ref()));
+        assert_eq!(moved, [Some("/b/x".into()), Some("/usr/x".into()), Some("x".into()), None, None]);
+    }
+}
