@@ -1,4 +1,4 @@
-//! Precompiled headers. `docs/cache.md` says what they promise.
+//! Precompiled headers. `docs/front-end.md` says what they promise.
 //!
 //! One holds SYCL's headers with their templates instantiated, and no text of the user's. A second,
 //! on top of it, may hold the libraries that the source includes next. On any doubt the caller
