@@ -60,7 +60,6 @@ impl Settings {
             .ok()
             .with_context(|| format!("invalid value '{granularity}' in {GRANULARITY}"))?;
         let wants_all = invocation.ours("--offload-all-passes").is_some();
-        let uses_distcc = switch("SYCL_OFFLOAD_DISTCC")? == Some(true);
         Ok(Self {
             cache,
             executor: exec::Options {
@@ -74,8 +73,8 @@ impl Settings {
             },
             pch: pch(invocation)?.unwrap_or(if release.precompiles_headers { Pch::Exact } else { Pch::Off }),
             skips_device_compiles: !wants_all,
-            shares_front_ends: !wants_all && !uses_distcc && release.branching_headers.is_some(),
-            uses_distcc,
+            shares_front_ends: !wants_all && release.branching_headers.is_some(),
+            uses_distcc: switch("SYCL_OFFLOAD_DISTCC")? == Some(true),
             is_under_build_system: variable("MAKELEVEL").is_some()
                 || invocation.has("-MD")
                 || invocation.has("-MMD"),

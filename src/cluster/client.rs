@@ -119,13 +119,13 @@ fn load(paths: Vec<PathBuf>) -> Result<(Names, Vec<Vec<u8>>)> {
 
 fn carry(distcc: &Path, request: &[u8], scratch: &Path) -> Result<Vec<u8>> {
     // The extension tells distcc that there is nothing to preprocess.
-    fs::write(scratch.join("pass.ii"), request)?;
+    fs::write(scratch.join("compile.ii"), request)?;
     // For `localhost` among the hosts, distcc runs the worker from `PATH`.
     symlink(env::current_exe()?, scratch.join(WORKER))?;
     let path = env::var_os("PATH").unwrap_or_default();
     let path = env::join_paths([scratch.to_owned()].into_iter().chain(env::split_paths(&path)))?;
     // It runs in the user's folder, since its settings, such as `DISTCC_LOG`, may be relative paths.
-    duct::cmd!(distcc, WORKER, "-c", scratch.join("pass.ii"), "-o", scratch.join("pass.o"))
+    duct::cmd!(distcc, WORKER, "-c", scratch.join("compile.ii"), "-o", scratch.join("compile.o"))
         .env("PATH", path)
         .env("DISTCC_FALLBACK", "0")
         .env("DISTCC_SKIP_LOCAL_RETRY", "1")
@@ -139,5 +139,5 @@ fn carry(distcc: &Path, request: &[u8], scratch: &Path) -> Result<Vec<u8>> {
         .with_context(|| {
             format!("no host ran {WORKER}; check DISTCC_HOSTS, or set DISTCC_LOG to a file for the details")
         })?;
-    Ok(fs::read(scratch.join("pass.o"))?)
+    Ok(fs::read(scratch.join("compile.o"))?)
 }

@@ -44,8 +44,11 @@ fn read_command(name: Name, words: Vec<OsString>, reporter: &mut Reporter) -> Re
 fn run(driver: &Driver) -> Result<()> {
     let invocation = &driver.invocation;
     if let Some(text) = own_text(invocation) {
-        run_stock(driver, invocation.for_clang())?;
-        return super::print(text);
+        // One write, so that `--version | head -1` breaks no pipe.
+        let stocks =
+            duct::cmd(&driver.compiler, invocation.for_clang()).stdout_capture().unchecked().run()?;
+        super::print([stocks.stdout, text.into()].concat())?;
+        return if stocks.status.success() { Ok(()) } else { Err(Exit::Status(1).into()) };
     }
     if !invocation.is_sycl() || invocation.is_query() {
         if invocation.links() && !invocation.is_query() && link::without_sycl::check_inputs(driver)? {

@@ -14,7 +14,7 @@ use crate::diag::demangle;
 use crate::exec::Task;
 use crate::graph::{Arg, File, Job, Step};
 use crate::llvm::{Context, LibLlvm, Linkage, Module, Value};
-use crate::passes::{SOURCE_PATH, scratch};
+use crate::passes::{SOURCE_PATH, cleanup, scratch};
 use crate::pch::spelling;
 use crate::post_link;
 
@@ -143,6 +143,8 @@ pub fn strip(libllvm: &LibLlvm, bitcode: &Path, output: &Path) -> Result<()> {
     let context = Context::default();
     let module = read(&context, bitcode)?;
     module.strip_debug_information();
+    // NVIDIA's back end would order their variables by address.
+    cleanup::drop_used_lists(&module);
     respell(&module);
     Ok(fs::write(output, libllvm.bitcode(&module.sorted()?)?)?)
 }

@@ -28,7 +28,8 @@ pub fn save(job: &Job, work: &Path, parent: &Path) -> Result<PathBuf> {
     for file in job.files() {
         fs::create_dir_all(folder.join(file.side.folder()))?;
     }
-    for file in job.reads().chain(job.seeded()) {
+    // A vendor's front end that has crashed too has written nothing.
+    for file in job.reads().chain(job.seeded()).filter(|file| file.path_in(work).exists()) {
         fs::copy(file.path_in(work), file.path_in(folder))?;
     }
 

@@ -11,7 +11,7 @@ use bstr::ByteSlice;
 
 use super::{Workspace, messages, replay};
 use crate::diag::{Diagnostic, Exit, Reporter, to_stderr};
-use crate::graph::{File, Graph, Job, JobId};
+use crate::graph::{File, Graph, Job, JobId, Step};
 
 pub(super) struct Finished {
     pub output: Output,
@@ -108,8 +108,8 @@ impl<'a> Report<'a> {
                 Err(error) => format!("cannot keep its inputs in '{}': {error}", parent.display()),
             }));
         }
-        let speaks_for_itself =
-            job.step.is_compile() && output.status.code() == Some(1) && !output.stderr.is_empty();
+        let is_front_end = job.step.is_compile() || job.step == Step::Preprocess;
+        let speaks_for_itself = is_front_end && output.status.code() == Some(1) && !output.stderr.is_empty();
         (!speaks_for_itself).then(|| {
             Diagnostic::error(format!("the {step} failed: '{tool}' ended with {ending}"))
                 .note("use -v to see the command")

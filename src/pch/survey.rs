@@ -16,7 +16,7 @@ use crate::frontend::Role;
 use crate::graph::{Arg, Job, Step};
 use crate::includes::lexer::Spliced;
 use crate::includes::preprocessed::{self, Line};
-use crate::includes::{self, IncludeGraph, Manifest, Recorder, directives};
+use crate::includes::{self, IncludeGraph, Manifest, Recorder, Search, directives};
 use crate::words;
 
 const FOLLOWERS: &[u8] = b"__sycl_offload_followers";
@@ -105,7 +105,12 @@ pub fn survey(task: &Task, recipe: &Recipe, recorder: Recorder, toolchain: &Path
         }
     })?;
 
+    let search = Search::of(&command);
     for file in manifest.files() {
+        // Clang takes whatever a system header includes for one.
+        if !search.system_folders().any(|folder| file.starts_with(folder)) {
+            fault.get_or_insert(format!("'{}' is not a system header", file.display()));
+        }
         let (name, text) = (file.as_os_str().as_encoded_bytes(), fs::read(file)?);
         let uses: &[Use] = match (library_files.contains(name), is_sycls(name)) {
             (true, _) => &[Use::OutsideSycl, Use::InLibrary],

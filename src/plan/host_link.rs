@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use crate::graph::{Arg, File, Job, Seed, Side, Step};
+use crate::words;
 
 /// Puts the images after everything else, where their size cannot push code and data out of the
 /// reach of 32-bit offsets.
@@ -74,12 +75,20 @@ impl Line {
     /// and relocates `libm` later. The loader starts with the last library that is named, and with what that
     /// needs. So `libmvec`, which needs `libm`, is named after `runtime`: `libimf` and its user.
     pub fn load_libm_before(&mut self, runtime: [PathBuf; 2]) {
-        let is_sycl = |word: &Word| matches!(word, Word::Text(text) if crate::words::starts(text, "-lsycl"));
-        if self.words.iter().any(is_sycl) {
-            let start = ["--push-state", "--no-as-needed", "-Bdynamic", "-lm"].map(OsString::from);
-            let end = ["-lmvec", "--pop-state"].map(OsString::from);
-            self.words.extend(start.into_iter().chain(runtime.map(Into::into)).chain(end).map(Word::Text));
+        let has = |start| {
+            self.words.iter().any(|word| matches!(word, Word::Text(text) if words::starts(text, start)))
+        };
+        if !has("-lsycl") {
+            return;
         }
+        if !has("-Bstatic") && !has("-static") {
+            // `libm.so` is a script, which would name `libmvec` too early.
+            let scripts = self.words.iter_mut().filter(|word| **word == Word::Text("-lm".into()));
+            scripts.for_each(|word| *word = Word::Text("-l:libm.so.6".into()));
+        }
+        let start = ["--push-state", "--no-as-needed", "-Bdynamic", "-l:libm.so.6"].map(OsString::from);
+        let end = ["-l:libmvec.so.1", "--pop-state"].map(OsString::from);
+        self.words.extend(start.into_iter().chain(runtime.map(Into::into)).chain(end).map(Word::Text));
     }
 
     pub fn link(&self, wrappers: &[File], run_path: Option<&Path>, output: &Path) -> Job {

@@ -119,9 +119,12 @@ mod tests {
 
     fn compile(name: &str, flag: &str) -> Job {
         let side = Side::Device(Target::from_name(name).unwrap());
-        let flags = format!(
-            "-cc1 -emit-llvm-bc -target-cpu {name} -mlink-builtin-bitcode {name}.bc {flag} -x c++ -o"
-        );
+        let library = if name.starts_with("intel") {
+            String::new()
+        } else {
+            format!("-mlink-builtin-bitcode {name}.bc")
+        };
+        let flags = format!("-cc1 -emit-llvm-bc -target-cpu {name} {library} {flag} -x c++ -o");
         let args = words::split(flags.as_bytes()).into_iter().map(Arg::text);
         let args = args.chain([Arg::output(&side.file("a.bc")), Arg::text("a.cpp")]).collect();
         Job::new(side, Step::DeviceCompile, "clang", args)
