@@ -136,7 +136,9 @@ impl<'a> Compile<'a> {
         let findings = check(bitcode)?;
         findings.doubt.clone().map_or(Ok(()), |doubt| Err(anyhow!(doubt)))?;
         let trace = crate::sys::map(&task.path_of(trace))?;
-        if let Some(function) = reach::first_doubtful(&trace, |word| header.has_library_word(word)) {
+        if let Some(function) =
+            reach::first_doubtful(&trace, &build.driver.toolchain.root, |word| header.has_library_word(word))
+        {
             // Optimisation may have removed a recursion or a call through a pointer.
             build.explain(
                 &task.job,

@@ -4,6 +4,8 @@
 //! the errors that it would give on a device. Neither matters for a function that is known to be fit
 //! for devices and that cannot call the user's code. The front end's trace names every function.
 
+use std::path::Path;
+
 use bstr::ByteSlice;
 
 use crate::words::listed;
@@ -36,13 +38,21 @@ const KEYWORDS: &str = "\
     nullptr __global __local __private __constant __generic __attribute__ ext_vector_type address_space";
 
 /// The first such function in a trace of the front end. `is_librarys` knows the other precompiled libraries' words.
-pub fn first_doubtful(trace: &[u8], is_librarys: impl Fn(&str) -> bool) -> Option<String> {
+pub fn first_doubtful(trace: &[u8], toolchain: &Path, is_librarys: impl Fn(&str) -> bool) -> Option<String> {
     let names = trace.split_str(r#""name":"CodeGen Function","args":{"detail":"#).skip(1);
     let names =
         names.map(|rest| serde_json::Deserializer::from_slice(rest).into_iter().next().and_then(Result::ok));
     names
         .map(|name: Option<String>| name.unwrap_or("std::".into()))
-        .find(|name| is_doubtful(name, &is_librarys))
+        .find(|name| is_doubtful(&without_own_lambdas(name, toolchain), &is_librarys))
+}
+
+/// A lambda of SYCL's own is not the user's code. Its body is a function in the trace, and is judged there.
+fn without_own_lambdas(name: &str, toolchain: &Path) -> String {
+    let start = format!("(lambda at {}/", toolchain.display());
+    let mut parts = name.split(&start);
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |name, part| name + "void" + part.split_once(')').map_or(part, |(_, rest)| rest))
 }
 
 fn is_doubtful(name: &str, is_librarys: impl Fn(&str) -> bool) -> bool {
@@ -73,6 +83,13 @@ pub fn is_c_math(name: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn only_the_toolchains_lambdas_are_dropped() {
+        let name =
+            super::without_own_lambdas("f<(lambda at /t/a.h:1:2), (lambda at /tt.h:1:2)>", "/t".as_ref());
+        assert_eq!(name, "f<void, (lambda at /tt.h:1:2)>");
+    }
+
     #[test]
     fn only_known_functions_of_the_librarys_own_types_are_beyond_doubt() {
         for (name, expected) in [

@@ -105,10 +105,11 @@ pub fn survey(task: &Task, recipe: &Recipe, recorder: Recorder, toolchain: &Path
         }
     })?;
 
-    let search = Search::of(&command);
+    let system = Vec::from_iter(Search::of(&command).system_folders().flat_map(fs::canonicalize));
     for file in manifest.files() {
         // Clang takes whatever a system header includes for one.
-        if !search.system_folders().any(|folder| file.starts_with(folder)) {
+        let folder = fs::canonicalize(file.parent().unwrap_or(file))?;
+        if !system.iter().any(|above| folder.starts_with(above)) {
             fault.get_or_insert(format!("'{}' is not a system header", file.display()));
         }
         let (name, text) = (file.as_os_str().as_encoded_bytes(), fs::read(file)?);
