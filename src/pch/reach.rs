@@ -50,6 +50,8 @@ pub fn first_doubtful(trace: &[u8], toolchain: &Path, is_librarys: impl Fn(&str)
 /// A lambda of SYCL's own is not the user's code. Its body is a function in the trace, and is judged there.
 fn without_own_lambdas(name: &str, toolchain: &Path) -> String {
     let start = format!("(lambda at {}/", toolchain.display());
+    // One that is being called shows its function's parameters, and so any of the user's types.
+    let name = if name.starts_with("sycl::") { &name.replace(")::(anonymous class)", ")") } else { name };
     let mut parts = name.split(&start);
     let first = parts.next().unwrap_or_default().to_owned();
     parts.fold(first, |name, part| name + "void" + part.split_once(')').map_or(part, |(_, rest)| rest))
