@@ -274,6 +274,11 @@ impl Link {
             let images = images.collect::<Result<_>>()?;
             wrapped.push((device, add(device_link::wrapper_on(Side::Host, device, images))?));
         }
+        // The runtime favours the first target, so the user's order stays.
+        let position = |device: &DeviceRecipe| {
+            devices.iter().position(|other| other.target.triple == device.target.triple)
+        };
+        wrapped.sort_by_key(|&(device, _)| position(device));
         if as_one {
             let modules: Vec<File> = wrapped.into_iter().map(|(_, module)| module).collect();
             wrapped = vec![(
