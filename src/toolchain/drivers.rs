@@ -33,7 +33,8 @@ impl Toolchain {
             (may_use_render_nodes(), "this user may not open /dev/dri/renderD*; join the group 'render'"),
         ]
         .into_iter()
-        .filter_map(|(is_there, cure)| (!is_there).then(|| format!("\n{cure}")))
+        .filter(|(is_there, _)| !is_there)
+        .map(|(_, cure)| format!("\n{cure}"))
         .collect();
         if found.is_empty() {
             bail!("{}{missing}", none_usable("0x8086"));
