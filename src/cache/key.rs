@@ -49,7 +49,7 @@ impl Key {
     /// A program or library of the toolchain, which is too large to read for every step. A pinned one
     /// goes by its package's digest, which is the same on every machine.
     pub fn add_tool(&mut self, path: &Path) {
-        let (name, stamp) = match store_of(path).and_then(|store| path.strip_prefix(store).ok()) {
+        let (name, stamp) = match within_store(path) {
             Some(pinned) => (pinned, fs::metadata(path).map_or(0, |file| file.len()).to_string()),
             None => (path, stamp(path)),
         };
@@ -84,6 +84,11 @@ pub fn store_of(path: &Path) -> Option<&Path> {
         .filter(is_package)
         .filter_map(Path::parent)
         .find(|store| store.is_absolute() && store.ends_with("store"))
+}
+
+/// A pinned file's path from its package on, which is the same in every home.
+pub fn within_store(path: &Path) -> Option<&Path> {
+    path.strip_prefix(store_of(path)?).ok()
 }
 
 fn stamp(path: &Path) -> String {

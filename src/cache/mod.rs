@@ -21,7 +21,7 @@ use bytesize::ByteSize;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use key::{Digest, Key, store_of};
+pub use key::{Digest, Key, store_of, within_store};
 pub use upkeep::Statistics;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 
 use crate::args::Invocation;
-use crate::cache::store_of;
+use crate::cache::within_store;
 use crate::frontend::Frontend;
 use crate::includes::Search;
 use crate::stock::Command;
@@ -30,7 +30,7 @@ const PATHS: [&str; 7] = ["-I", "-isystem", "-iquote", "-idirafter", "-include",
 pub fn derive(frontend: &Frontend, text: &[u8], folder: &Path, invocation: &Invocation) -> String {
     let place = |path: &Path| {
         let path: PathBuf = folder.join(path).components().collect();
-        let pinned = store_of(&path).and_then(|store| path.strip_prefix(store).ok()).map(Path::to_owned);
+        let pinned = within_store(&path).map(Path::to_owned);
         pinned.or(invocation.mapped(&path)).unwrap_or(path).into_os_string().into_encoded_bytes()
     };
 

@@ -5,9 +5,10 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
+use super::bitcode;
 use super::bitstream::{self, Block};
 
-const MODULE_BLOCK: u64 = 8;
+const MODULE_BLOCK: u64 = bitcode::MODULE_BLOCK as u64;
 const ATTRIBUTE_BLOCK: u64 = 10;
 const TYPE_BLOCK: u64 = 17;
 

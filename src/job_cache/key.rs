@@ -48,13 +48,14 @@ pub fn key_of(
     skip: fn(&OsStr) -> bool,
 ) -> Result<(Key, Vec<PathBuf>)> {
     let (mut key, mut named, mut job) = (Key::new(), Vec::new(), job.clone());
-    if let Some(frontend) = Frontend::parse(&job.args) {
+    // That flag follows from the program's name, and the driver has already placed every side file by it.
+    let frontend = Frontend::parse(&job.args).map(|frontend| frontend.without("-dumpdir"));
+    if let Some(frontend) = &frontend {
         if let Some(flag) = frontend.first_unknown() {
             bail!("it has the flag '{flag}'");
         }
         ensure!(frontend.values("-remap-file").next().is_none(), "it has the flag '-remap-file'");
-        // It follows from the program's name, and the driver has already placed every side file by it.
-        job.args = frontend.without("-dumpdir").args();
+        job.args = frontend.args();
     }
     if job.step.is_front_end() {
         // A vendor's front end has read no more than this compile's own would.
@@ -106,8 +107,7 @@ pub fn key_of(
         ["-debug-info-kind", "-fcoverage-mapping", "-coverage-"].iter().any(|flag| words::starts(word, flag))
     });
     let (mut derived, mut flag) = (None, "");
-    let hidden =
-        Frontend::parse(&job.args).map_or(job.args.clone(), |frontend| roots.hide_in(&frontend).args());
+    let hidden = frontend.map_or(job.args.clone(), |frontend| roots.hide_in(&frontend).args());
     for piece in hidden.iter().flat_map(|arg| &arg.0) {
         match piece {
             Piece::Text(word) if skip(word) || word == "-Wno-unknown-cuda-version" => {}
