@@ -61,18 +61,20 @@ impl<'a> Compile<'a> {
 
     pub fn run(&self) -> Result<Compiled> {
         let Self { build, task, frontend, .. } = *self;
-        let plainly =
-            |output, how| Ok(self.compiled(Done { output, how }, Manifest::default(), self.include_graph()));
-        if frontend.makes_code() && task.job.stdin.is_none() {
-            if frontend.is_device()
-                && build.settings.skips_device_compiles
-                && let Some(output) = host_only::compile(build, task, &self.watched(frontend))?
-            {
-                return plainly(output, "no device code");
-            }
-            if build.settings.uses_distcc {
-                return plainly(self.compile_remotely()?, "through distcc");
-            }
+        let is_from_file = frontend.makes_code() && task.job.stdin.is_none();
+        let may_skip = is_from_file && frontend.is_device() && build.settings.skips_device_compiles;
+        let source = may_skip.then(|| host_only::preprocess(task, &self.watched(frontend))).flatten();
+        let plainly = |output, how| {
+            let known = Manifest::of_preprocessed(source.as_ref().map(|source| source.digest));
+            Ok(self.compiled(Done { output, how }, known, self.include_graph()))
+        };
+        if let Some(source) = &source
+            && let Some(output) = host_only::compile(build, task, frontend, source)?
+        {
+            return plainly(output, "no device code");
+        }
+        if is_from_file && build.settings.uses_distcc {
+            return plainly(self.compile_remotely()?, "through distcc");
         }
         if self.graph.is_some() && may_have_header(build, &task.job, frontend) {
             match Header::choose(build, task, frontend).and_then(|header| self.compile_with(header)) {
@@ -87,7 +89,7 @@ impl<'a> Compile<'a> {
         Ok(self.compile(self.frontend, None)?.0)
     }
 
-    /// `known` is what it read through a precompiled header.
+    /// `known` is what other steps have recorded, such as the files of a precompiled header.
     fn compiled(&self, done: Done, known: Manifest, graph: Result<IncludeGraph>) -> Compiled {
         let files = graph.as_ref().ok().map(|graph| {
             let (search, known) = (Search::of(self.frontend), known.files().map(PathBuf::from));
@@ -132,7 +134,8 @@ impl<'a> Compile<'a> {
         trace: &File,
     ) -> Result<Findings> {
         let Self { build, task, .. } = *self;
-        let check = |file| ir::findings(build, task, file)?.map_err(|_| anyhow!("its IR cannot be checked"));
+        let check =
+            |file| ir::findings(build, task, file, None)?.map_err(|_| anyhow!("its IR cannot be checked"));
         let findings = check(bitcode)?;
         findings.doubt.clone().map_or(Ok(()), |doubt| Err(anyhow!(doubt)))?;
         let trace = crate::sys::map(&task.path_of(trace))?;

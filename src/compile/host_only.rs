@@ -16,27 +16,32 @@ use crate::graph::{Arg, Step};
 use crate::includes::Search;
 use crate::includes::lexer::is_word_byte;
 use crate::includes::preprocessed::{self, Line};
+use crate::job_cache::Preprocessed;
+
+/// `None` if the source names SYCL in a directive, or has an error.
+pub fn preprocess(task: &Task, frontend: &Frontend) -> Option<Preprocessed> {
+    let mentions_sycl = |text: &[u8]| text.to_ascii_lowercase().contains_str("sycl");
+    let is_sycl = Search::of(frontend).any_directive(|found| mentions_sycl(&found.rest));
+    (!is_sycl).then(|| Preprocessed::by(task, frontend).ok())?
+}
 
 /// `None` if the source may have device code.
-pub fn compile(build: &Build, task: &Task, frontend: &Frontend) -> Result<Option<Output>> {
-    let mentions_sycl = |text: &[u8]| text.to_ascii_lowercase().contains_str("sycl");
-    if Search::of(frontend).any_directive(|found| mentions_sycl(&found.rest)) {
-        return Ok(None);
-    }
-    let text = task.scratch_file("ii");
-    let preprocessed = task.step(Step::Preprocess, frontend.doing("-E", &text).args())?;
+pub fn compile(
+    build: &Build,
+    task: &Task,
+    frontend: &Frontend,
+    source: &Preprocessed,
+) -> Result<Option<Output>> {
     let mut definitions = Definitions::default();
-    let is_host_only = preprocessed.status.success()
-        && preprocessed.stderr.is_empty()
-        && preprocessed::find(&task.path_of(&text), &build.driver.toolchain.root, |line| {
+    let is_host_only = source.is_quiet
+        && preprocessed::find(&source.text, &build.driver.toolchain.root, |line| {
             (line.may_start_device_code() || definitions.gains_device_function(&line)).then_some(())
         })?
         .is_none();
     if !is_host_only {
         return Ok(None);
     }
-    let on_nothing =
-        frontend.without("-dependency-file -dependency-dot -include -imacros").on(Arg::text("-"));
+    let on_nothing = frontend.without("-dependency-file -include -imacros").on(Arg::text("-"));
     Ok(Some(task.step(Step::DeviceCompile, on_nothing.args())?).filter(|output| output.status.success()))
 }
 
@@ -53,7 +58,8 @@ struct Definitions {
 
 impl Definitions {
     fn gains_device_function(&mut self, line: &Line) -> bool {
-        if line.is_toolchains && !self.awaits_name && !line.text.contains_str("sycl_device") {
+        let is_idle = line.is_toolchains && !self.awaits_name && !line.text.contains_str("sycl_device");
+        if is_idle || line.text.starts_with(b"#define") {
             return false;
         }
         let mut name: &[u8] = b"";

@@ -68,8 +68,16 @@ pub fn step(build: &Build, job: &Job, action: Action, files: impl IntoIterator<I
     Ok(Job { source: job.source.clone(), ..Job::new(job.side.clone(), step, &build.driver.ourselves, args) })
 }
 
-/// The inner error is the output of a check that failed.
-pub fn findings(build: &Build, task: &Task, bitcode: &File) -> Result<Result<Findings, Output>> {
+/// Runs the check, unless its result is `known`. The inner error is the output of a check that failed.
+pub fn findings(
+    build: &Build,
+    task: &Task,
+    bitcode: &File,
+    known: Option<Findings>,
+) -> Result<Result<Findings, Output>> {
+    if let Some(findings) = known {
+        return Ok(Ok(findings));
+    }
     let output = task.run(step(build, &task.job, Action::Check, [Arg::input(bitcode)])?)?;
     Ok(if output.status.success() { Ok(serde_json::from_slice(&output.stdout)?) } else { Err(output) })
 }
@@ -156,18 +164,34 @@ fn respell(module: &Module) {
     }
 }
 
+/// Clang gives a call no cleanup if it has already generated the callee and found that it cannot throw.
+/// That depends on the order of the functions, so this does the same for every call.
+fn drop_dead_cleanups(module: &mut Module) {
+    module.functions().for_each(|function| function.remove_attribute("optnone"));
+    // LLVM infers nothing about a function that another object might define.
+    let is_inline =
+        |function: &Value| [Linkage::LINK_ONCE_ODR, Linkage::WEAK_ODR].contains(&function.linkage());
+    let inline =
+        Vec::from_iter(module.functions().filter(is_inline).map(|function| (function, function.linkage())));
+    inline.iter().for_each(|(function, _)| function.set_linkage(Linkage::EXTERNAL));
+    module.run_passes("cgscc(function(simplifycfg,dce),function-attrs)");
+    inline.into_iter().for_each(|(function, linkage)| function.set_linkage(linkage));
+    module.run_passes("globaldce");
+}
+
 /// Prints the first difference, if there is one.
 pub fn compare(libllvm: &LibLlvm, files: [&Path; 2], tolerance: Option<Tolerance>) -> Result<()> {
     libllvm.load()?;
     let describe = |file: &Path| -> Result<Vec<String>> {
         let context = Context::default();
-        let module = read_without_locations(&context, file)?;
+        let mut module = read_without_locations(&context, file)?;
         respell(&module);
         if tolerance.is_some() {
             module.strip_debug_information();
         }
         Ok(match tolerance {
             Some(Tolerance::AnyOrder) => {
+                drop_dead_cleanups(&mut module);
                 let definitions = post_link::fingerprints(&module)
                     .map(|(name, digest)| format!("{} {digest:x}", demangle(&name)));
                 Vec::from_iter(BTreeSet::from_iter(definitions))

@@ -38,11 +38,10 @@ pub fn run(build: &Build, task: &Task, frontend: &Frontend) -> Result<Done> {
     escape_integration_header(task, frontend)?;
 
     if let Some(bitcode) = device_bitcode(frontend) {
-        let findings =
-            match findings.map_or_else(|| ir::findings(build, task, bitcode), |known| Ok(Ok(known)))? {
-                Ok(findings) => findings,
-                Err(output) => return Ok(Done { output, ..done }),
-            };
+        let findings = match ir::findings(build, task, bitcode, findings)? {
+            Ok(findings) => findings,
+            Err(output) => return Ok(Done { output, ..done }),
+        };
         let mut steps =
             Vec::from_iter(findings.scratch_kernel_lost_argument.then(|| keeping_arguments(task, &command)));
         // The front end does not apply `-ffile-prefix-map` to the path in the device code.

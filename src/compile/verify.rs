@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::process::Output;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use bstr::ByteSlice;
@@ -40,7 +41,17 @@ impl Comparison<'_> {
         let again = plain
             .keeping(|flag| flag.role != Role::SideOutput)
             .writing(|_| Arg::output(&task.scratch_file("plain")));
-        let (expected, output) = (task.step(task.job.step, again.args())?, &compiled.done.output);
+        let (output, host_ir) = (&compiled.done.output, task.scratch_file("bc"));
+        let ends_alike = |other: &Output| {
+            other.status.success() && output.status.success() && other.stderr == output.stderr
+        };
+        // The host's code is compared before the optimiser, which therefore runs only if it may have spoken.
+        let early =
+            (!plain.is_device()).then(|| task.step(task.job.step, again.before_passes(&host_ir).args()));
+        let expected = match early.transpose()?.filter(ends_alike) {
+            Some(expected) => expected,
+            None => task.step(task.job.step, again.args())?,
+        };
         ensure!(
             expected.status.success() == output.status.success(),
             "only one of the two compiles succeeds"
@@ -64,16 +75,14 @@ impl Comparison<'_> {
             bail!("only one depfile names '{}'", file.display());
         }
 
+        if !plain.is_device() {
+            // A host object's functions may come in another order, so it is their IR that is compared.
+            return self.compare_ir([&self.unoptimised(&compiled.command)?, &host_ir], Some("any-order"));
+        }
         let Some((fast, slow)) = pair("-o").filter(|&files| !is_same(files).unwrap_or(false)) else {
             return Ok(());
         };
-        if !plain.is_device() {
-            // A host object's functions may come in another order, so it is their IR that is compared.
-            self.compare_ir(
-                [&self.unoptimised(&compiled.command)?, &self.unoptimised(plain)?],
-                Some("any-order"),
-            )
-        } else if compiled.command.has("-mlink-bitcode-file") {
+        if compiled.command.has("-mlink-bitcode-file") {
             // Linking renames types, which only the assembly is free of.
             let (fast, slow) = (self.assembly(fast)?, self.assembly(slow)?);
             let differing =

@@ -226,12 +226,18 @@ impl Frontend {
         renamed
     }
 
-    /// Quietly writes the IR as the front end makes it, before any library or pass.
+    /// Writes the IR as the front end makes it, before any library or pass.
+    #[must_use]
+    pub fn before_passes(&self, output: &File) -> Self {
+        self.keeping(|flag| flag.role != Role::Library)
+            .doing("-emit-llvm-bc", output)
+            .with([Arg::text("-disable-llvm-passes")])
+    }
+
+    /// The same, without a warning or a depfile.
     #[must_use]
     pub fn unoptimised(&self, output: &File) -> Self {
-        self.keeping(|flag| !matches!(flag.role, Role::Library | Role::Depfile))
-            .doing("-emit-llvm-bc", output)
-            .with(["-disable-llvm-passes", "-w"].map(Arg::text))
+        self.keeping(|flag| flag.role != Role::Depfile).before_passes(output).with([Arg::text("-w")])
     }
 
     #[must_use]

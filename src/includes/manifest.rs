@@ -57,6 +57,15 @@ pub struct Recorder<'a> {
 }
 
 impl Manifest {
+    /// Before anything else is recorded.
+    pub fn of_preprocessed(digest: Option<Digest>) -> Self {
+        Self { preprocessed: digest, ..Self::default() }
+    }
+
+    pub fn without_preprocessed(self) -> Self {
+        Self { preprocessed: None, ..self }
+    }
+
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         self.files.keys().map(Path::new)
     }

@@ -7,8 +7,10 @@ mod manifest;
 pub mod preprocessed;
 pub mod roots;
 mod search;
+mod sycl_headers;
 
 pub use graph::{IncludeGraph, is_generated};
 pub use manifest::{Manifest, Recorder};
 pub use roots::Roots;
 pub use search::Search;
+pub use sycl_headers::SyclHeaders;

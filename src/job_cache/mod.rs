@@ -18,7 +18,7 @@ use crate::build::Build;
 use crate::cache::{Digest, Key};
 use crate::exec::{Done, Task};
 use crate::formats::depfile::Depfile;
-use crate::frontend::{Frontend, Role};
+use crate::frontend::Frontend;
 use crate::graph::{Arg, Job, Step};
 use crate::includes::preprocessed::assembly_may_read_files;
 use crate::includes::{Manifest, Recorder, Roots};
@@ -82,24 +82,35 @@ pub fn run(build: &Build, task: &Task) -> Result<Done> {
     Ok(Done { output, how: "run" })
 }
 
-/// A digest of all that the preprocessor makes of a compile's source, and its text.
-fn preprocess(task: &Task) -> Result<(Digest, memmap2::Mmap)> {
-    let (text, depfile) = (task.scratch_file("ii"), task.scratch_file("d"));
-    let frontend =
-        Frontend::of(&task.job).context("it is not a compile")?.keeping(|flag| flag.role != Role::Depfile);
-    let flags = ["-dD", "-sys-header-deps", "-MT", "_", "-dependency-file"]
-        .map(Arg::text)
-        .into_iter()
-        .chain([Arg::output(&depfile)]);
-    let output = task.step(Step::Preprocess, frontend.doing("-E", &text).with(flags).args())?;
-    ensure!(output.status.success(), "it could not be preprocessed");
-    let text = sys::map(&task.path_of(&text))?;
-    let digest = blake3::Hasher::new()
-        .update(&text)
-        .update(&output.stderr)
-        .update(&task.workspace.read(&depfile)?)
-        .finalize();
-    Ok((digest.into(), text))
+/// What the preprocessor alone makes of a source.
+pub struct Preprocessed {
+    pub text: PathBuf,
+    pub is_quiet: bool,
+    /// Of its text, its messages and its depfile.
+    pub digest: Digest,
+}
+
+impl Preprocessed {
+    /// Also writes the command's depfile.
+    pub fn by(task: &Task, frontend: &Frontend) -> Result<Self> {
+        let text = task.scratch_file("ii");
+        let output =
+            task.step(Step::Preprocess, frontend.doing("-E", &text).with([Arg::text("-dD")]).args())?;
+        ensure!(output.status.success(), "it could not be preprocessed");
+        let (text, depfile) = (task.path_of(&text), frontend.file("-dependency-file"));
+        let digest = blake3::Hasher::new()
+            .update(&sys::map(&text)?)
+            .update(&output.stderr)
+            .update(&depfile.map_or(Ok(Vec::new()), |file| task.workspace.read(file))?)
+            .finalize();
+        Ok(Self { text, is_quiet: output.stderr.is_empty(), digest: digest.into() })
+    }
+
+    /// Leaves the job's own outputs as they are.
+    fn aside(task: &Task) -> Result<Self> {
+        let frontend = Frontend::of(&task.job).context("it is not a compile")?;
+        Self::by(task, &frontend.writing(|_| Arg::output(&task.scratch_file("d"))))
+    }
 }
 
 impl<'a> Entry<'a> {
@@ -191,7 +202,7 @@ impl<'a> Entry<'a> {
                     manifest.check(cache).map_err(|reason| _ = stale.get_or_insert(reason)).ok()?;
                     if let Some(digest) = stored.manifest.preprocessed
                         && *preprocessed
-                            .get_or_insert_with(|| preprocess(task).ok().map(|(digest, _)| digest))
+                            .get_or_insert_with(|| Preprocessed::aside(task).ok().map(|now| now.digest))
                             != Some(digest)
                     {
                         stale.get_or_insert(anyhow!("its preprocessed text has changed"));
@@ -262,14 +273,15 @@ impl<'a> Entry<'a> {
         mut manifest: Manifest,
         note: &impl Serialize,
     ) -> Result<()> {
-        if manifest.needs_preprocessing() || manifest.has_assembly {
-            let (digest, text) = preprocess(task)?;
+        if manifest.needs_preprocessing() && manifest.preprocessed.is_none() || manifest.has_assembly {
+            let Preprocessed { text, digest, .. } = Preprocessed::aside(task)?;
             ensure!(
-                !(manifest.has_assembly && assembly_may_read_files(&text)),
+                !(manifest.has_assembly && assembly_may_read_files(&sys::map(&text)?)),
                 "its inline assembly may read a file"
             );
-            manifest.preprocessed = manifest.needs_preprocessing().then_some(digest);
+            manifest.preprocessed = Some(digest);
         }
+        manifest.preprocessed = manifest.preprocessed.filter(|_| manifest.needs_preprocessing());
         // A side output such as `-gsplit-dwarf`'s fails this check too, as it must: a hit would not write it.
         let mut named = self.named.iter().filter(|path| path.is_file());
         named.try_for_each(|file| self.recorder.ensure_settled(file))?;

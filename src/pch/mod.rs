@@ -4,6 +4,7 @@
 //! on top of it, may hold the libraries that the source includes next. On any doubt the caller
 //! compiles plainly.
 
+mod followers;
 mod hide;
 mod overloads;
 mod prefix;
@@ -98,7 +99,7 @@ impl Header {
         };
         let (mut survey, base) = get(None)?;
         let mut parts = vec![base];
-        if !prefix.followers.is_empty() {
+        if !prefix.followers.names.is_empty() {
             match get(parts.first()) {
                 Ok((whole, layer)) => (survey, parts) = (whole, [parts, vec![layer]].concat()),
                 Err(reason) => build.explain(&task.job, "reads its libraries as text", reason),
@@ -158,10 +159,9 @@ impl Header {
             && !said(&["after instantiation", "has already been instantiated", "Stack dump"]);
         ensure!(output.status.success() || is_ordinary_error, "with it the compile failed");
 
-        let Prefix { assumed_taken, assumed_absent, .. } = &self.prefix;
-        if let Some((_, header)) =
-            assumed_taken.iter().find(|(includer, header)| !graph.has_edge(includer, header))
-        {
+        let Prefix { assumed_taken, assumed_absent, followers, .. } = &self.prefix;
+        let mut taken = assumed_taken.iter().chain(&followers.assumed_taken);
+        if let Some((_, header)) = taken.find(|(includer, header)| !graph.has_edge(includer, header)) {
             anyhow::bail!("'{}' is under a false condition", header.display());
         }
         if let Some(header) = assumed_absent.iter().find(|header| graph.has_file(header)) {

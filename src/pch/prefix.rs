@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow, bail, ensure};
 use bstr::{BString, ByteSlice};
 
+use super::followers::Followers;
 use super::overloads::for_each_call;
 use crate::frontend::Origin;
 use crate::includes::Search;
@@ -18,7 +19,7 @@ use crate::includes::directives::{self, Directive, HeaderName};
 use crate::words;
 
 /// Clang's own limit.
-const DEEPEST: usize = 200;
+pub(super) const DEEPEST: usize = 200;
 
 /// C's, POSIX's and the compiler's own. The C++ library's are known by their lack of an extension.
 const STANDARD_HEADERS: &str = "\
@@ -31,8 +32,7 @@ const STANDARD_HEADERS: &str = "\
 pub struct Prefix {
     /// The header that brings in SYCL, such as `sycl/sycl.hpp`.
     pub anchor: PathBuf,
-    /// The system headers straight after it, up to the last that is another library's.
-    pub followers: Vec<PathBuf>,
+    pub followers: Followers,
     /// What is defined or undefined before it.
     pub macros: Vec<Macro>,
     /// The words in the conditions before it.
@@ -67,6 +67,8 @@ struct Walk<'a> {
     /// For each of `assumed_absent`, its branches and what is wrong with it.
     obstacles: Vec<(Vec<usize>, anyhow::Error)>,
     has_included: bool,
+    /// What is left of each file on the way to the anchor, innermost first.
+    remainders: Vec<(PathBuf, Vec<Option<Directive>>)>,
 }
 
 impl Prefix {
@@ -81,6 +83,7 @@ impl Prefix {
             branch_count: 0,
             obstacles: Vec::new(),
             has_included: false,
+            remainders: Vec::new(),
         };
         let forced = search.forced.iter().map(|path| HeaderName { path: path.clone(), is_quoted: true });
         let mut is_reached = false;
@@ -90,7 +93,10 @@ impl Prefix {
         ensure!(is_reached || walk.file(&search.source, false, 0)?, "it does not include sycl.hpp");
 
         // Whatever shares the anchor's branches is certain to happen if the anchor is.
-        let Walk { mut prefix, branches, obstacles, .. } = walk;
+        let Walk { mut prefix, branches, obstacles, seen, remainders, .. } = walk;
+        if !prefix.moves_code {
+            prefix.followers = Followers::find(search, &remainders, seen);
+        }
         if let Some((_, reason)) = obstacles.into_iter().find(|(own, _)| branches.starts_with(own)) {
             return Err(reason);
         }
@@ -101,7 +107,7 @@ impl Prefix {
     }
 }
 
-fn is_standard(name: &Path, origin: Origin) -> bool {
+pub(super) fn is_standard(name: &Path, origin: Origin) -> bool {
     let name = name.to_string_lossy();
     origin == Origin::Standard && (!name.contains(['.', '/']) || words::listed(STANDARD_HEADERS, &name))
 }
@@ -140,19 +146,14 @@ impl Walk<'_> {
         if is_system && !self.is_eager {
             for_each_call(&text, |name| _ = self.prefix.called.insert(name.into()));
         }
-        let mut outline = directives::outline(&text);
-        outline.retain(|item| !matches!(item, Some(found) if found.name == "pragma" && found.rest == "once"));
-        let mut rest = &outline[..];
         // An include guard holds on the first visit, which this is.
-        if let [Some(test), Some(define), body @ .., Some(end)] = rest
-            && let Some(guard) =
-                defined_if_absent(test, define).filter(|_| end.name == "endif" && is_balanced(body))
-        {
-            self.prefix.tested.insert(guard.into());
-            self.note_macro(guard, None);
-            rest = body;
+        let (guard, outline) = without_guard(&text);
+        if let Some(guard) = guard {
+            self.note_macro(&guard, None);
+            self.prefix.tested.insert(guard);
         }
 
+        let mut rest = &outline[..];
         let outer = self.branches.len();
         while let [item, after @ ..] = rest {
             rest = after;
@@ -188,9 +189,7 @@ impl Walk<'_> {
                 );
                 self.prefix.assumed_taken.push((path.to_owned(), header));
             }
-            if anchor_for(&name.path).is_some() && !self.prefix.moves_code {
-                self.prefix.followers = self.followers(rest, path);
-            }
+            self.remainders.push((path.to_owned(), rest.to_vec()));
             return Ok(true);
         }
         Ok(false)
@@ -277,24 +276,19 @@ impl Walk<'_> {
         let (follows_a_header, branches) = (self.has_included, self.branches.clone());
         self.prefix.macros.push(Macro { name: name.into(), definition, follows_a_header, branches });
     }
+}
 
-    fn followers(&self, rest: &[Option<Directive>], file: &Path) -> Vec<PathBuf> {
-        let system_header = |item: &Option<Directive>| {
-            let name = item
-                .as_ref()
-                .filter(|found| found.name == "include")?
-                .header()
-                .filter(|name| !name.is_quoted)?;
-            let (origin, _) =
-                self.search.resolve(&name, file).filter(|(origin, _)| *origin >= Origin::System)?;
-            let is_library = !is_standard(&name.path, origin) && !name.path.starts_with("sycl");
-            Some((name.path, is_library))
-        };
-        let mut followers = Vec::from_iter(rest.iter().map_while(system_header));
-        followers
-            .truncate(followers.iter().rposition(|(_, is_library)| *is_library).map_or(0, |last| last + 1));
-        followers.into_iter().map(|(name, _)| name).collect()
+/// The macro of a file's include guard, if it has one, and the outline of all else but `#pragma once`.
+pub(super) fn without_guard(text: &[u8]) -> (Option<BString>, Vec<Option<Directive>>) {
+    let mut outline = directives::outline(text);
+    outline.retain(|item| !matches!(item, Some(found) if found.name == "pragma" && found.rest == "once"));
+    if let [Some(test), Some(define), body @ .., Some(end)] = &outline[..]
+        && let Some(guard) =
+            defined_if_absent(test, define).filter(|_| end.name == "endif" && is_balanced(body))
+    {
+        return (Some(guard.into()), body.to_vec());
     }
+    (None, outline)
 }
 
 /// Whether every condition in it both starts and ends in it.
@@ -369,7 +363,23 @@ mod tests {
             "#pragma once|SYCL|#include <map>|#include <lib.h>|#include <map>|int i;",
         )
         .unwrap();
-        assert_eq!(prefix.followers, ["map", "lib.h"].map(PathBuf::from));
+        assert_eq!(prefix.followers.names, ["map", "lib.h"].map(PathBuf::from));
         assert!(find("#include <lib.h>|SYCL", "").unwrap().moves_code);
+    }
+
+    #[test]
+    fn followers_are_found_through_the_users_headers_up_to_any_other_text() {
+        for (main, header, count) in [
+            ("SYCL|A", "#ifndef G|#define G|#include <lib.h>|int i;|#endif", 1),
+            ("SYCL|A|#include <lib.h>", "#pragma once|#include <map>", 2),
+            ("A|#include <lib.h>", "#ifndef G|#define G|SYCL|#endif", 1),
+            ("SYCL|A|#include <lib.h>", "int i;", 0),
+            ("SYCL|A", "#define X|#include <lib.h>", 0),
+            ("A|#include <lib.h>", "SYCL|#pragma pack(1)", 0),
+            ("A|SYCL|A|#include <lib.h>", "#undef X", 0),
+            ("SYCL|A", "A|#include <lib.h>", 0),
+        ] {
+            assert_eq!(find(main, header).unwrap().followers.names.len(), count, "{main} with {header}");
+        }
     }
 }

@@ -8,6 +8,7 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 
+use crate::includes::SyclHeaders;
 use crate::words::listed;
 
 /// In microseconds. Any function takes longer than this to generate.
@@ -25,12 +26,14 @@ const C_MATH: &str = "\
 const FIT_FOR_DEVICES: &str = "\
     min max clamp signbit isnan isinf isfinite move forward swap addressof __addressof bit_cast numeric_limits \
     initializer_list integral_constant array __array_traits pair make_pair __pair_base complex plus minus \
-    multiplies less greater bit_and bit_or bit_xor";
+    multiplies less greater bit_and bit_or bit_xor _Swallow_assign";
 
 /// Whatever their template arguments, these either are visible or never call what those name.
 const TRANSPARENT: &str = "\
-    sycl::detail::RoundedRange* sycl::accessor<* sycl::local_accessor<* sycl::local_accessor_base<* \
-    sycl::detail::accessor_common<* sycl::multi_ptr<* sycl::ext::oneapi::experimental::device_global<* \
+    sycl::detail::RoundedRange* sycl::detail::NDRangeReduction<* sycl::detail::reduction_parallel_for(* \
+    sycl::detail::reduction_impl_algo<* sycl::item<* sycl::accessor<* sycl::local_accessor<* \
+    sycl::local_accessor_base<* sycl::detail::accessor_common<* sycl::multi_ptr<* \
+    sycl::ext::oneapi::experimental::device_global<* \
     sycl::ext::oneapi::experimental::detail::device_global_base<*";
 
 const KEYWORDS: &str = "\
@@ -42,19 +45,24 @@ pub fn first_doubtful(trace: &[u8], toolchain: &Path, is_librarys: impl Fn(&str)
     let names = trace.split_str(r#""name":"CodeGen Function","args":{"detail":"#).skip(1);
     let names =
         names.map(|rest| serde_json::Deserializer::from_slice(rest).into_iter().next().and_then(Result::ok));
+    let mut headers = SyclHeaders::new(toolchain);
+    let mut is_sycls = |file: &Path| headers.name_of(file).is_some();
     names
         .map(|name: Option<String>| name.unwrap_or("std::".into()))
-        .find(|name| is_doubtful(&without_own_lambdas(name, toolchain), &is_librarys))
+        .find(|name| is_doubtful(&without_own_lambdas(name, &mut is_sycls), &is_librarys))
 }
 
 /// A lambda of SYCL's own is not the user's code. Its body is a function in the trace, and is judged there.
-fn without_own_lambdas(name: &str, toolchain: &Path) -> String {
-    let start = format!("(lambda at {}/", toolchain.display());
+fn without_own_lambdas(name: &str, mut is_sycls: impl FnMut(&Path) -> bool) -> String {
+    const LAMBDA: &str = "(lambda at ";
     // One that is being called shows its function's parameters, and so any of the user's types.
     let name = if name.starts_with("sycl::") { &name.replace(")::(anonymous class)", ")") } else { name };
-    let mut parts = name.split(&start);
+    let mut parts = name.split(LAMBDA);
     let first = parts.next().unwrap_or_default().to_owned();
-    parts.fold(first, |name, part| name + "void" + part.split_once(')').map_or(part, |(_, rest)| rest))
+    parts.fold(first, |name, part| match part.split_once(':').filter(|(file, _)| is_sycls(file.as_ref())) {
+        Some((_, rest)) => name + "void" + rest.split_once(')').map_or(rest, |(_, rest)| rest),
+        None => name + LAMBDA + part,
+    })
 }
 
 fn is_doubtful(name: &str, is_librarys: impl Fn(&str) -> bool) -> bool {
@@ -88,8 +96,20 @@ mod tests {
     #[test]
     fn only_the_toolchains_lambdas_are_dropped() {
         let name =
-            super::without_own_lambdas("f<(lambda at /t/a.h:1:2), (lambda at /tt.h:1:2)>", "/t".as_ref());
+            super::without_own_lambdas("f<(lambda at /t/(1)/a.h:1:2), (lambda at /tt.h:1:2)>", |file| {
+                file.starts_with("/t")
+            });
         assert_eq!(name, "f<void, (lambda at /tt.h:1:2)>");
+    }
+
+    #[test]
+    fn a_called_lambda_of_sycls_is_judged_by_its_functions_parameters() {
+        let is_doubtful = |name: &str| {
+            let name = format!("{name}::(anonymous class)::operator()");
+            super::is_doubtful(&super::without_own_lambdas(&name, |_| false), |_| false)
+        };
+        let names = ["sycl::sum(sycl::group<>, int)", "sycl::sum(sycl::group<>, Cell)", "std::min(int, int)"];
+        assert_eq!(names.map(is_doubtful), [false, true, true]);
     }
 
     #[test]

@@ -159,7 +159,7 @@ impl<'a> Recipe<'a> {
     /// The directives that include the anchor, and those that include its followers.
     pub fn includes(&self) -> [Vec<u8>; 2] {
         let include = |name: &PathBuf| [b"#include <", name.as_os_str().as_bytes(), b">\n"].concat();
-        let followers = self.prefix.followers.iter().filter(|_| self.has_followers);
+        let followers = self.prefix.followers.names.iter().filter(|_| self.has_followers);
         [include(&self.prefix.anchor), followers.flat_map(include).collect()]
     }
 
@@ -202,6 +202,10 @@ impl<'a> Recipe<'a> {
         }
         if let Some(name) = self.prefix.called.iter().filter(|name| vocabulary.has(name, Use::Called)).min() {
             anyhow::bail!("a header before sycl.hpp uses '{name}', as SYCL's headers do");
+        }
+        let mut guards = self.prefix.followers.guards.iter().filter(|_| self.has_followers);
+        if let Some(name) = guards.find(|name| vocabulary.has(name, Use::Any)) {
+            anyhow::bail!("the headers consult the macro '{name}'");
         }
         let mut consulted = std::collections::HashSet::new();
         for Macro { name, definition, follows_a_header, .. } in

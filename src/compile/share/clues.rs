@@ -1,10 +1,10 @@
 //! The places where a front end's run may have seen its architecture: in the words of every file
 //! that it read, and in the code that it made. Most sources have none.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use crate::build::Build;
 use crate::formats::bitcode;
 use crate::frontend::Frontend;
-use crate::includes::Search;
 use crate::includes::lexer::Spliced;
+use crate::includes::{Search, SyclHeaders};
 use crate::vendor::Vendor;
 use crate::words::listed;
 
@@ -26,27 +26,6 @@ pub struct Clues {
     pub fixes_sub_group_size: bool,
     /// The toolchain's branching headers that are in use.
     pub headers: BTreeSet<String>,
-}
-
-/// Tells SYCL's own headers from all others, however their folder is spelt.
-pub struct SyclHeaders {
-    root: PathBuf,
-    folders: HashMap<PathBuf, Option<PathBuf>>,
-}
-
-impl SyclHeaders {
-    pub fn new(build: &Build) -> Self {
-        let root = build.driver.toolchain.root.join("include/sycl");
-        Self { root: fs::canonicalize(&root).unwrap_or(root), folders: HashMap::new() }
-    }
-
-    /// Its path under `include/sycl`.
-    pub fn name_of(&mut self, file: &Path) -> Option<PathBuf> {
-        let folder = self.folders.entry(file.parent()?.into()).or_insert_with_key(|folder| {
-            Some(fs::canonicalize(folder).ok()?.strip_prefix(&self.root).ok()?.into())
-        });
-        Some(folder.as_ref()?.join(file.file_name()?))
-    }
 }
 
 fn stems(list: &str) -> impl Iterator<Item = &str> {
@@ -97,7 +76,7 @@ impl Clues {
         };
         let macros = frontend.named("-D").filter(|flag| !flag.names_architecture());
         macros.filter_map(|flag| flag.text()).for_each(|definition| read(definition.as_bytes(), false));
-        let (search, mut sycl) = (Search::of(frontend), SyclHeaders::new(build));
+        let (search, mut sycl) = (Search::of(frontend), SyclHeaders::new(&build.driver.toolchain.root));
         for file in BTreeSet::from_iter(files).into_iter().filter(|file| sycl.name_of(file).is_none()) {
             let Ok(text) = fs::read(file) else {
                 return Self {

@@ -9,13 +9,14 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::Architecture;
-use super::clues::{Clues, SyclHeaders};
+use super::clues::Clues;
 use super::probe::{self, Probe};
 use crate::build::Build;
 use crate::cache::Digest;
 use crate::exec::Task;
 use crate::frontend::{Frontend, Role};
 use crate::graph::Step;
+use crate::includes::SyclHeaders;
 use crate::includes::lexer::is_word_byte;
 use crate::includes::preprocessed;
 use crate::vendor::Vendor;
@@ -92,7 +93,7 @@ impl<'a> Fingerprinter<'a> {
             }
             parts.insert("the preprocessor's messages differ".into(), blake3::hash(&text.messages).into());
             let branching = self.build.driver.toolchain.release.branching_headers.unwrap_or_default();
-            let mut sycl = SyclHeaders::new(self.build);
+            let mut sycl = SyclHeaders::new(&self.build.driver.toolchain.root);
             for (file, lines) in &text.files {
                 let name = sycl.name_of(file);
                 let header = branching.iter().find(|header| name.as_deref() == Some(header.path.as_ref()));
@@ -121,7 +122,7 @@ impl<'a> Fingerprinter<'a> {
         let output = task.step(Step::Preprocess, command.without("-P -dM -dD").doing("-E", &file).args())?;
         ensure!(output.status.success(), "preprocessing fails for {}", architecture.name());
         let mut text = Text { messages: output.stderr, ..Text::default() };
-        let mut sycl = SyclHeaders::new(self.build);
+        let mut sycl = SyclHeaders::new(&self.build.driver.toolchain.root);
         let (mut current, mut is_sycls) = (PathBuf::new(), false);
         preprocessed::find(&task.path_of(&file), &self.build.driver.toolchain.root, |line| {
             if line.text.is_empty() {

@@ -170,12 +170,10 @@ impl<'a> Sharing<'a> {
             Compile::new(build, task, front_end, true).run()?;
         let bitcode = device_bitcode(front_end).context("the front end writes no bitcode")?;
         let (findings, code) = match output.status.code() {
-            Some(0) => {
-                match findings.map_or_else(|| ir::findings(build, task, bitcode), |known| Ok(Ok(known)))? {
-                    Ok(findings) => (findings, task.workspace.read(bitcode)?),
-                    Err(_) => return Ok((None, how)),
-                }
-            }
+            Some(0) => match ir::findings(build, task, bitcode, findings)? {
+                Ok(findings) => (findings, task.workspace.read(bitcode)?),
+                Err(_) => return Ok((None, how)),
+            },
             Some(1) if !output.stderr.contains_str("Stack dump") => Default::default(),
             _ => return Ok((None, how)),
         };
@@ -210,7 +208,8 @@ impl<'a> Sharing<'a> {
             command,
             shortcut: Some(Shortcut::SharedFrontEnd),
             files: None,
-            manifest: manifest.map_err(|reason| anyhow!(reason)),
+            // Another architecture's preprocessor may have written that text.
+            manifest: manifest.map(Manifest::without_preprocessed).map_err(|reason| anyhow!(reason)),
             findings,
         })
     }
