@@ -169,8 +169,8 @@ fn respell(module: &Module) {
 fn drop_dead_cleanups(module: &mut Module) {
     module.functions().for_each(|function| function.remove_attribute("optnone"));
     // LLVM infers nothing about a function that another object might define.
-    let is_inline =
-        |function: &Value| [Linkage::LINK_ONCE_ODR, Linkage::WEAK_ODR].contains(&function.linkage());
+    let kinds = [Linkage::LINK_ONCE_ODR, Linkage::WEAK_ODR, Linkage::AVAILABLE_EXTERNALLY];
+    let is_inline = |function: &Value| kinds.contains(&function.linkage());
     let inline =
         Vec::from_iter(module.functions().filter(is_inline).map(|function| (function, function.linkage())));
     inline.iter().for_each(|(function, _)| function.set_linkage(Linkage::EXTERNAL));
@@ -185,6 +185,8 @@ pub fn compare(libllvm: &LibLlvm, files: [&Path; 2], tolerance: Option<Tolerance
     let describe = |file: &Path| -> Result<Vec<String>> {
         let context = Context::default();
         let mut module = read_without_locations(&context, file)?;
+        // Functions have one too, until clang's passes drop it.
+        module.functions().for_each(|function| function.remove_metadata(LOCATION));
         respell(&module);
         if tolerance.is_some() {
             module.strip_debug_information();

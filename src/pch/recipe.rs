@@ -77,12 +77,14 @@ impl<'a> Recipe<'a> {
     ) -> Self {
         let mut opening = Vec::new();
         if !frontend.is_device() {
-            // One without kernels is empty. That shows only if the source steers the headers with macros.
+            // One without kernels is empty. That shows only if the source steers the headers with macros,
+            // or includes too little of SYCL to read the usual one's headers anyway.
             let steers = prefix
                 .macros
                 .iter()
                 .any(|known| known.definition.is_some() && known.name.contains_str("SYCL"));
-            let header = integration_header.filter(|header| steers || !header.is_empty());
+            let is_partial = prefix.anchor.starts_with("sycl/detail");
+            let header = integration_header.filter(|header| steers || is_partial || !header.is_empty());
             opening.extend(if header.is_some_and(<[u8]>::is_empty) { "" } else { INTEGRATION }.bytes());
             let predicted =
                 ROUNDING_MACROS.iter().filter(|(flag, _)| frontend.words().iter().any(|word| word == flag));
