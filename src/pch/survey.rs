@@ -27,7 +27,7 @@ const DEVICE_WORDS: [&[u8]; 4] =
     [b"sycl_device", b"specialization_id", b"device_global", b"add_ir_attributes_function"];
 /// These end with their statement, or a precompiled header carries their state.
 const HARMLESS_PRAGMAS: &str =
-    "diagnostic system_header unroll nounroll loop ivdep vector simd omp pack visibility";
+    "diagnostic system_header unroll nounroll loop ivdep vector forceinline simd omp pack visibility";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Survey {
