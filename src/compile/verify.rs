@@ -15,6 +15,7 @@ use crate::formats::depfile::Depfile;
 use crate::frontend::{Frontend, INTEGRATION_OUTPUTS, Role};
 use crate::graph::{Arg, File, Step};
 use crate::includes;
+use crate::passes::WORK_GROUP_COPY;
 
 struct Comparison<'a> {
     build: &'a Build<'a>,
@@ -82,7 +83,24 @@ impl Comparison<'_> {
         let Some((fast, slow)) = pair("-o").filter(|&files| !is_same(files).unwrap_or(false)) else {
             return Ok(());
         };
-        if compiled.command.has("-mlink-bitcode-file") {
+        self.compare_device_code(fast, slow)
+    }
+
+    /// Clang's passes order some things by address, so even two plain compiles may differ. Where they can
+    /// be the cause, it is the code that they start from that decides.
+    fn compare_device_code(&self, fast: &File, slow: &File) -> Result<()> {
+        let Self { task, plain, compiled, .. } = *self;
+        let shared = compiled.command.file("-mlink-bitcode-file");
+        let compare_unoptimised = |tolerance| {
+            let early = shared.cloned().map_or_else(|| self.unoptimised(&compiled.command), Ok)?;
+            self.compare_ir([&early, &self.unoptimised(plain)?], tolerance)
+        };
+        let tolerance = plain.describes_declarations().then_some("without-debug-information");
+        if matches!(compiled.shortcut, Some(Shortcut::PrecompiledHeader)) {
+            self.compare_ir([fast, slow], tolerance).or_else(|_| compare_unoptimised(tolerance))
+        } else if task.workspace.read(slow)?.contains_str(WORK_GROUP_COPY) {
+            compare_unoptimised(Some("any-order"))
+        } else if shared.is_some() {
             // Linking renames types, which only the assembly is free of.
             let (fast, slow) = (self.assembly(fast)?, self.assembly(slow)?);
             let differing =
@@ -91,10 +109,7 @@ impl Comparison<'_> {
             ensure!(fast == slow, "its assembly has '{first:.200}' where the plain one has '{second:.200}'");
             Ok(())
         } else {
-            self.compare_ir(
-                [fast, slow],
-                plain.describes_declarations().then_some("without-debug-information"),
-            )
+            self.compare_ir([fast, slow], tolerance)
         }
     }
 

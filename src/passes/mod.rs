@@ -17,6 +17,9 @@ use crate::llvm::Value;
 
 /// An attribute of each kernel and `SYCL_EXTERNAL` function.
 pub const SOURCE_PATH: &str = "sycl-module-id";
+/// Starts the name of each variable through which a hierarchical kernel's work-items share a value.
+/// Clang orders their copies by address, so no two compiles of such a kernel need agree.
+pub const WORK_GROUP_COPY: &str = "WGCopy";
 
 /// Every global from which one of `seeds` can be reached, and the seeds themselves.
 fn reaching<'c>(seeds: impl IntoIterator<Item = Value<'c>>) -> HashSet<Value<'c>> {

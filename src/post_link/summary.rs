@@ -1,8 +1,9 @@
 //! An object's symbols and what each refers to, as plain data.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::mem;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
@@ -14,7 +15,9 @@ use crate::diag::Diagnostic;
 use crate::llvm::{Context, Linkage, Module, Value};
 use crate::passes::device_globals::{self, Info};
 use crate::passes::properties::REFERENCED_INDIRECTLY;
-use crate::passes::{SOURCE_PATH, identifier, is_reserved, requirements, virtual_functions, vtables};
+use crate::passes::{
+    SOURCE_PATH, WORK_GROUP_COPY, identifier, is_reserved, requirements, virtual_functions, vtables,
+};
 use crate::words;
 
 /// Only this many of a table's items count in a fingerprint.
@@ -199,7 +202,8 @@ impl Symbol {
 
         let mut walk =
             Walk { positions, references: Vec::new(), seen: HashSet::new(), digest: DefaultHasher::new() };
-        let mut calls_through = Vec::new();
+        let (mut calls_through, mut operations, mut data_flow) =
+            (Vec::new(), Vec::new(), DefaultHasher::new());
         if global.is_function() {
             let locals = global.parameters().into_iter().chain(global.blocks()).chain(global.instructions());
             let numbers: HashMap<Value, usize> = locals.zip(0..).collect();
@@ -208,11 +212,18 @@ impl Symbol {
                     .hash(&mut walk.digest);
                 calls_through.extend(instruction.indirect_signature().map(|signature| signature.to_string()));
                 for operand in instruction.operands() {
-                    match numbers.get(&operand) {
-                        Some(number) => number.hash(&mut walk.digest),
-                        None => walk.constant(operand),
+                    let number = numbers.get(&operand);
+                    number.hash(&mut data_flow);
+                    if number.is_none() {
+                        walk.constant(operand);
                     }
                 }
+                operations.push(mem::take(&mut walk.digest).finish());
+            }
+            if walk.seen.iter().any(|used| used.is_variable() && used.name().starts_with(WORK_GROUP_COPY)) {
+                BTreeSet::from_iter(operations).hash(&mut walk.digest);
+            } else {
+                (operations, data_flow.finish()).hash(&mut walk.digest);
             }
         } else {
             global.operands().for_each(|operand| walk.constant(operand));
