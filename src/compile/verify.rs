@@ -96,10 +96,11 @@ impl Comparison<'_> {
             self.compare_ir([&early, &self.unoptimised(plain)?], tolerance)
         };
         let tolerance = plain.describes_declarations().then_some("without-debug-information");
-        if matches!(compiled.shortcut, Some(Shortcut::PrecompiledHeader)) {
-            self.compare_ir([fast, slow], tolerance).or_else(|_| compare_unoptimised(tolerance))
-        } else if task.workspace.read(slow)?.contains_str(WORK_GROUP_COPY) {
+        if task.workspace.read(slow)?.contains_str(WORK_GROUP_COPY) {
+            // A hierarchical kernel varies even before the optimiser.
             compare_unoptimised(Some("any-order"))
+        } else if compiled.shortcut == Some(Shortcut::PrecompiledHeader) {
+            self.compare_ir([fast, slow], tolerance).or_else(|_| compare_unoptimised(tolerance))
         } else if shared.is_some() {
             // Linking renames types, which only the assembly is free of.
             let (fast, slow) = (self.assembly(fast)?, self.assembly(slow)?);
