@@ -16,7 +16,7 @@ use crate::graph::{Arg, File, Job, Step};
 use crate::llvm::{Context, LibLlvm, Linkage, Module, Value};
 use crate::passes::{SOURCE_PATH, cleanup, scratch};
 use crate::pch::spelling;
-use crate::post_link;
+use crate::post_link::{self, Binding};
 
 /// Inline assembly's offset in all that the compile read, which a precompiled header changes. Only
 /// that same process could have made a message of it.
@@ -169,8 +169,7 @@ fn respell(module: &Module) {
 fn drop_dead_cleanups(module: &mut Module) {
     module.functions().for_each(|function| function.remove_attribute("optnone"));
     // LLVM infers nothing about a function that another object might define.
-    let kinds = [Linkage::LINK_ONCE_ODR, Linkage::WEAK_ODR, Linkage::AVAILABLE_EXTERNALLY];
-    let is_inline = |function: &Value| kinds.contains(&function.linkage());
+    let is_inline = |function: &Value| Binding::of(*function) == Binding::OneDefinition;
     let inline =
         Vec::from_iter(module.functions().filter(is_inline).map(|function| (function, function.linkage())));
     inline.iter().for_each(|(function, _)| function.set_linkage(Linkage::EXTERNAL));

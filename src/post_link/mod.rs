@@ -31,7 +31,7 @@ use crate::words;
 
 use index::{Index, Role};
 use protocol::{REPORT_FILE, Report, Request};
-pub use summary::fingerprints;
+pub use summary::{Binding, fingerprints};
 
 /// A request, and the folder that its files are in.
 struct PostLink {
