@@ -1,18 +1,19 @@
 //! What the tasks of one SYCL command share.
 
 use std::fmt::Display;
-use std::fs::File;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 
-use crate::cache::Cache;
+use crate::cache::{Cache, Held, Lock};
 use crate::driver::Driver;
 use crate::exec::{Task, Workspace};
+use crate::frontend::Frontend;
 use crate::graph::Job;
-use crate::includes::Recorder;
+use crate::includes::{ClosedSet, Recorder, Search};
 use crate::settings::Settings;
+use crate::shortcuts::Shortcut;
 
 /// Files' times come from a clock that may be this far behind ours.
 const CLOCK_TICK: Duration = Duration::from_millis(10);
@@ -37,14 +38,28 @@ impl<'a> Build<'a> {
         Some(Recorder { cache: self.cache.as_ref()?, since: self.started })
     }
 
-    /// Waits for any other task, of any command, that holds the cache's lock of this name.
-    pub fn lock(&self, task: &Task, name: &str) -> Result<File> {
+    pub fn may_take(&self, shortcut: Shortcut) -> bool {
+        self.settings.shortcuts.has(shortcut)
+    }
+
+    pub fn closed_set(&self, frontend: &Frontend) -> ClosedSet {
+        let toolchain = &self.driver.toolchain;
+        ClosedSet::new(&toolchain.root, &toolchain.home.libraries(), &Search::of(frontend))
+    }
+
+    /// Waits for any other task, of any command, that holds the cache's lock of this name. Gives no lock
+    /// if that task has stopped, and the caller then does the same work beside it.
+    pub fn lock(&self, task: &Task, name: &str) -> Result<Option<Held>> {
         let path = self.cache.as_ref().context("the cache is off")?.path_to_write(&format!("{name}.lock"));
-        let file = File::create(path).context("the cache cannot be written")?;
-        if file.try_lock().is_ok() {
-            return Ok(file);
+        let lock = Lock::open(&path).context("the cache cannot be written")?;
+        let mut held = lock.try_take()?;
+        if held.is_none() {
+            held = task.without_permit(|| self.workspace.wait_for(move || lock.wait()))?;
         }
-        task.without_permit(|| self.workspace.wait_for(move || file.lock().map(|()| file)))
+        if held.is_none() {
+            self.explain(&task.job, "waits no longer", "the build that makes what it needs has stopped");
+        }
+        Ok(held)
     }
 
     /// A note for `--offload-cache-explain`.

@@ -10,27 +10,25 @@ use clap::ValueEnum;
 
 use crate::args::{Invocation, Role};
 use crate::graph::Arg;
-use crate::toolchain::Release;
+use crate::shortcuts::{Shortcut, Shortcuts};
+use crate::toolchain::Toolchain;
 use crate::{cache, exec, toolchain};
 
 /// Which sources get a precompiled header.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Pch {
+enum Pch {
     Off,
     Exact,
     Eager,
-    /// As `Exact`, and each compile that has one is compared with a plain one.
     Verify,
 }
 
 pub struct Settings {
     pub cache: Option<cache::Settings>,
     pub executor: exec::Options,
-    pub pch: Pch,
-    /// Device compiles are left out where their result is known without them.
-    pub skips_device_compiles: bool,
-    /// A vendor's architectures may share one run of the front end.
-    pub shares_front_ends: bool,
+    pub shortcuts: Shortcuts,
+    /// Each compile that takes a shortcut is compared with a plain one.
+    pub verifies: bool,
     pub uses_distcc: bool,
     /// Other sources of the same project are likely to follow.
     pub is_under_build_system: bool,
@@ -46,9 +44,9 @@ pub struct Trace {
 }
 
 impl Settings {
-    pub fn new(invocation: &Invocation, release: Release) -> Result<Self> {
+    pub fn new(invocation: &Invocation, toolchain: &Toolchain) -> Result<Self> {
         const GRANULARITY: &str = "-ftime-trace-granularity=";
-        let cache = cache(invocation)?;
+        let cache = cache(invocation, toolchain)?;
         let says_more = invocation.is_verbose() || cache.as_ref().is_some_and(|cache| cache.explain);
         let flags = invocation.arguments.iter().filter(|flag| flag.role == Role::Flag);
         let tracing = flags
@@ -59,7 +57,16 @@ impl Settings {
             .parse()
             .ok()
             .with_context(|| format!("invalid value '{granularity}' in {GRANULARITY}"))?;
-        let wants_all = invocation.ours("--offload-all-passes").is_some();
+        let pch = pch(invocation)?.unwrap_or(Pch::Exact);
+        let uses_distcc = switch("SYCL_OFFLOAD_DISTCC")? == Some(true);
+        let is_wanted = |shortcut: &Shortcut| match shortcut {
+            Shortcut::PrecompiledHeader => pch != Pch::Off && cache.is_some() && !uses_distcc,
+            Shortcut::EagerHeader => pch == Pch::Eager,
+            Shortcut::SharedFrontEnd | Shortcut::SkippedDeviceCompile => {
+                invocation.ours("--offload-all-passes").is_none()
+            }
+        };
+        let shortcuts = toolchain.release.shortcuts.iter().copied().filter(is_wanted).collect();
         Ok(Self {
             cache,
             executor: exec::Options {
@@ -71,10 +78,9 @@ impl Settings {
                 dry_run: invocation.is_dry_run(),
                 crash_folder: toolchain::cache_folder().map(|cache| cache.join("crashes")),
             },
-            pch: pch(invocation)?.unwrap_or(if release.precompiles_headers { Pch::Exact } else { Pch::Off }),
-            skips_device_compiles: !wants_all,
-            shares_front_ends: !wants_all && release.branching_headers.is_some(),
-            uses_distcc: switch("SYCL_OFFLOAD_DISTCC")? == Some(true),
+            shortcuts,
+            verifies: pch == Pch::Verify,
+            uses_distcc,
             is_under_build_system: variable("MAKELEVEL").is_some()
                 || invocation.has("-MD")
                 || invocation.has("-MMD"),
@@ -100,12 +106,12 @@ fn switch(name: &str) -> Result<Option<bool>> {
     }
 }
 
-fn cache(invocation: &Invocation) -> Result<Option<cache::Settings>> {
+fn cache(invocation: &Invocation, toolchain: &Toolchain) -> Result<Option<cache::Settings>> {
     let is_on =
         invocation.ours("--no-offload-cache").is_none() && switch("SYCL_OFFLOAD_CACHE")? != Some(false);
     let Some(folder) = toolchain::cache_folder().filter(|_| is_on) else { return Ok(None) };
     let explain = invocation.ours("--offload-cache-explain").is_some();
-    Ok(Some(cache::Settings { explain, ..cache::Settings::new(&folder)? }))
+    Ok(Some(cache::Settings { explain, pinned: toolchain.pinned.clone(), ..cache::Settings::new(&folder)? }))
 }
 
 fn pch(invocation: &Invocation) -> Result<Option<Pch>> {

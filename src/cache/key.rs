@@ -9,6 +9,7 @@ use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object};
 use serde::{Deserialize, Serialize};
 
+use super::Cache;
 use crate::sys;
 
 pub type Digest = [u8; 32];
@@ -48,8 +49,8 @@ impl Key {
 
     /// A program or library of the toolchain, which is too large to read for every step. A pinned one
     /// goes by its package's digest, which is the same on every machine.
-    pub fn add_tool(&mut self, path: &Path) {
-        let (name, stamp) = match within_store(path) {
+    pub fn add_tool(&mut self, path: &Path, cache: &Cache) {
+        let (name, stamp) = match cache.settings.pinned.within_store(path) {
             Some(pinned) => (pinned, fs::metadata(path).map_or(0, |file| file.len()).to_string()),
             None => (path, stamp(path)),
         };
@@ -71,24 +72,6 @@ impl Key {
             (self != old).then(|| "its arguments are in another order".into())
         }
     }
-}
-
-/// The home's folder of pinned packages, if the path is in one of them: `store/<name>-<digest>`.
-pub fn store_of(path: &Path) -> Option<&Path> {
-    let is_package = |folder: &&Path| {
-        let digest =
-            folder.file_name().and_then(|name| name.to_str()?.rsplit_once('-')).unwrap_or_default().1;
-        digest.len() == 8 && digest.bytes().all(|digit| digit.is_ascii_hexdigit())
-    };
-    path.ancestors()
-        .filter(is_package)
-        .filter_map(Path::parent)
-        .find(|store| store.is_absolute() && store.ends_with("store"))
-}
-
-/// A pinned file's path from its package on, which is the same in every home.
-pub fn within_store(path: &Path) -> Option<&Path> {
-    path.strip_prefix(store_of(path)?).ok()
 }
 
 fn stamp(path: &Path) -> String {

@@ -5,6 +5,8 @@
 
 mod entry;
 mod key;
+mod lock;
+mod pinned;
 mod upkeep;
 
 use std::collections::HashMap;
@@ -21,7 +23,9 @@ use bytesize::ByteSize;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use key::{Digest, Key, store_of, within_store};
+pub use key::{Digest, Key};
+pub use lock::{Held, Lock};
+pub use pinned::Pinned;
 pub use upkeep::Statistics;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
@@ -32,6 +36,7 @@ pub struct Settings {
     pub limit: u64,
     /// Say why each step missed.
     pub explain: bool,
+    pub pinned: Pinned,
 }
 
 impl Settings {
@@ -43,7 +48,8 @@ impl Settings {
         let limit = limit.with_context(|| {
             format!("invalid value '{}' in {NAME}; give a size such as 500M or 10G", size.display())
         })?;
-        Ok(Self { folder: std::path::absolute(folder)?.into(), limit: limit.as_u64(), explain: false })
+        let folder = std::path::absolute(folder)?.into();
+        Ok(Self { folder, limit: limit.as_u64(), explain: false, pinned: Pinned::default() })
     }
 }
 

@@ -70,7 +70,7 @@ fn build(driver: &Driver) -> Result<()> {
     if let Some(flag) = invocation.stock_only_flag() {
         return Err(HandOver(format!("'{flag}'")).into());
     }
-    let (started, settings) = (SystemTime::now(), Settings::new(invocation, driver.toolchain.release)?);
+    let (started, settings) = (SystemTime::now(), Settings::new(invocation, &driver.toolchain)?);
     let workspace = driver.workspace()?;
     let Answer { question, mut commands, said, link } = ask_stock(driver, &workspace)?;
     let user_headers = user_pch::rewrite(&mut commands);

@@ -14,11 +14,12 @@ pub enum Job {
     #[command(hide = true)]
     PostLink { request: PathBuf },
     /// Print what a device compile's output still needs
-    #[command(hide = true, alias = "examine")]
+    #[command(hide = true)]
     CheckIr {
         #[command(flatten)]
         libllvm: LibLlvm,
         bitcode: PathBuf,
+        visible: Option<PathBuf>,
     },
     /// Make a reproducible copy of a device compile's output, perhaps with another path for its source
     #[command(hide = true)]
@@ -29,14 +30,6 @@ pub enum Job {
         output: PathBuf,
         source: Option<PathBuf>,
     },
-    /// Copy bitcode without its debug information
-    #[command(hide = true)]
-    StripIr {
-        #[command(flatten)]
-        libllvm: LibLlvm,
-        bitcode: PathBuf,
-        output: PathBuf,
-    },
     /// Print the first difference between two compiles' bitcode
     #[command(hide = true)]
     CompareIr {
@@ -44,7 +37,7 @@ pub enum Job {
         libllvm: LibLlvm,
         first: PathBuf,
         second: PathBuf,
-        tolerance: Option<ir::Tolerance>,
+        scope: ir::Scope,
     },
     /// Clean up after a driver that was killed
     #[command(hide = true)]
@@ -55,13 +48,12 @@ impl Job {
     pub fn run(self) -> Result<()> {
         match self {
             Self::PostLink { request } => post_link::main(&request),
-            Self::CheckIr { libllvm, bitcode } => ir::check(&libllvm, &bitcode),
+            Self::CheckIr { libllvm, bitcode, visible } => ir::check(&libllvm, &bitcode, visible.as_deref()),
             Self::Normalise { libllvm, bitcode, output, source } => {
                 ir::normalise(&libllvm, &bitcode, &output, source.as_deref())
             }
-            Self::StripIr { libllvm, bitcode, output } => ir::strip(&libllvm, &bitcode, &output),
-            Self::CompareIr { libllvm, first, second, tolerance } => {
-                ir::compare(&libllvm, [&first, &second], tolerance)
+            Self::CompareIr { libllvm, first, second, scope } => {
+                ir::compare(&libllvm, [&first, &second], scope)
             }
             Self::Reap { folder } => {
                 exec::reap(folder);

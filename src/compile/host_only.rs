@@ -1,9 +1,11 @@
 //! Spares the device compiles of a source that has nothing to do with SYCL.
 //!
-//! The proof is the target's own preprocessed text, which costs a sixth of a compile. The front end
-//! then runs on an empty source, for an empty module and integration header.
+//! The proof is the target's own preprocessed text, which costs a sixth of a compile: it has no device
+//! code, and no line of the user's that the host compile will not check. The front end then runs on an empty source, for an empty module and integration header.
 
 use std::collections::HashSet;
+use std::fs::File;
+use std::path::PathBuf;
 use std::process::Output;
 
 use anyhow::Result;
@@ -13,10 +15,13 @@ use crate::build::Build;
 use crate::exec::Task;
 use crate::frontend::Frontend;
 use crate::graph::{Arg, Step};
-use crate::includes::Search;
 use crate::includes::lexer::is_word_byte;
 use crate::includes::preprocessed::{self, Line};
+use crate::includes::{Owner, Search};
 use crate::job_cache::Preprocessed;
+
+/// Device code starts from a name in `sycl::`, or from one of a few attributes.
+const DEVICE_WORDS: [&str; 4] = ["sycl", "device_indirectly_callable", "device_kernel", "opencl_kernel"];
 
 /// `None` if the source names SYCL in a directive, or has an error.
 pub fn preprocess(task: &Task, frontend: &Frontend) -> Option<Preprocessed> {
@@ -25,24 +30,64 @@ pub fn preprocess(task: &Task, frontend: &Frontend) -> Option<Preprocessed> {
     (!is_sycl).then(|| Preprocessed::by(task, frontend).ok())?
 }
 
-/// `None` if the source may have device code.
+/// The command that wrote the empty results, and what it said. `None` if the source may have device code.
 pub fn compile(
     build: &Build,
     task: &Task,
     frontend: &Frontend,
     source: &Preprocessed,
-) -> Result<Option<Output>> {
-    let mut definitions = Definitions::default();
-    let is_host_only = source.is_quiet
-        && preprocessed::find(&source.text, &build.driver.toolchain.root, |line| {
-            (line.may_start_device_code() || definitions.gains_device_function(&line)).then_some(())
-        })?
-        .is_none();
-    if !is_host_only {
+) -> Result<Option<(Frontend, Output)>> {
+    let (mut definitions, mut lines) = (Definitions::default(), HashSet::new());
+    let device_code =
+        preprocessed::find(File::open(&source.text)?, &mut build.closed_set(frontend), |line| {
+            lines.extend(place(&line));
+            (may_start_device_code(&line) || definitions.gains_device_function(&line)).then_some(())
+        })?;
+    if !source.is_quiet || device_code.is_some() {
         return Ok(None);
     }
-    let on_nothing = frontend.without("-dependency-file -include -imacros").on(Arg::text("-"));
-    Ok(Some(task.step(Step::DeviceCompile, on_nothing.args())?).filter(|output| output.status.success()))
+    task.preprocess_until(for_host(frontend).args(), |output| {
+        preprocessed::find(output, &mut build.closed_set(frontend), |line| {
+            place(&line).inspect(|place| _ = lines.remove(place));
+            lines.is_empty().then_some(())
+        })
+    })?;
+    if !lines.is_empty() {
+        return Ok(None);
+    }
+    // It keeps its name, which the module records.
+    let on_nothing = frontend
+        .without("-dependency-file -include -imacros")
+        .remapping(frontend.source_path(), &task.write_scratch("cpp", "")?);
+    let output = task.step(Step::DeviceCompile, on_nothing.args())?;
+    Ok(output.status.success().then_some((on_nothing, output)))
+}
+
+fn place(line: &Line) -> Option<(PathBuf, u64)> {
+    let is_users = line.owner == Owner::User && !line.text.is_empty() && !line.is_predefined();
+    is_users.then(|| (line.file.to_owned(), line.number))
+}
+
+/// The preprocessor as the host compile runs it.
+fn for_host(frontend: &Frontend) -> Frontend {
+    let host = frontend.value("-aux-triple").unwrap_or_default();
+    let mut command = frontend
+        .listing()
+        .without("-dependency-dot -triple -aux-triple -target-* -fsycl-is-device -fnative-half-type -mllvm");
+    for flag in command.flags.iter_mut().filter(|flag| flag.name.starts_with("-aux-target-")) {
+        flag.name = flag.name.replace("-aux", "");
+    }
+    command.with(["-w", "-fsycl-is-host", "-triple"].map(Arg::text).into_iter().chain([Arg::text(host)]))
+}
+
+fn may_start_device_code(line: &Line) -> bool {
+    match line.owner {
+        Owner::Standard => false,
+        Owner::Pinned => true,
+        Owner::User => {
+            line.macro_name().is_none() && DEVICE_WORDS.iter().any(|word| line.text.contains_str(word))
+        }
+    }
 }
 
 /// The toolchain declares C functions such as `sin` for the device, and a user's own definition
@@ -50,6 +95,8 @@ pub fn compile(
 #[derive(Default)]
 struct Definitions {
     device_functions: HashSet<Vec<u8>>,
+    /// The last token other than a closing parenthesis.
+    name: Vec<u8>,
     /// The attribute has been seen, and the name has not.
     awaits_name: bool,
     /// How deep we are in the parentheses after such a name in the user's text.
@@ -58,24 +105,24 @@ struct Definitions {
 
 impl Definitions {
     fn gains_device_function(&mut self, line: &Line) -> bool {
-        let is_idle = line.is_toolchains && !self.awaits_name && !line.text.contains_str("sycl_device");
-        if is_idle || line.text.starts_with(b"#define") {
+        let is_standard = line.owner == Owner::Standard;
+        let is_idle = is_standard && !self.awaits_name && !line.text.contains_str("sycl_device");
+        if is_idle || line.macro_name().is_some() {
             return false;
         }
-        let mut name: &[u8] = b"";
         for token in line
             .text
             .chunk_by(|&a, &b| is_word_byte(a) && is_word_byte(b))
             .filter(|token| !token[0].is_ascii_whitespace())
         {
-            if line.is_toolchains {
+            if is_standard {
                 self.awaits_name |= token == b"sycl_device";
                 if self.awaits_name
                     && token == b"("
-                    && name.first().is_some_and(|&byte| is_word_byte(byte))
-                    && name != b"__attribute__"
+                    && self.name.first().is_some_and(|&byte| is_word_byte(byte))
+                    && self.name != b"__attribute__"
                 {
-                    self.device_functions.insert(name.to_vec());
+                    self.device_functions.insert(self.name.clone());
                     self.awaits_name = false;
                 }
             } else {
@@ -84,15 +131,14 @@ impl Definitions {
                     (Some(0), b";" | b"," | b")") => None,
                     (Some(depth), b"(") => Some(depth + 1),
                     (Some(depth), b")") => Some(depth - 1),
-                    (None, b"(") => self.device_functions.contains(name).then_some(1),
+                    (None, b"(") => self.device_functions.contains(&self.name).then_some(1),
                     (depth, _) => depth,
                 };
-                // The standard library's overloads in `std` are other functions.
-                if self.depth == Some(1) && line.file.contains_str("/c++/") {
-                    self.depth = None;
-                }
             }
-            name = token;
+            // A name may stand in parentheses, or on a line of its own.
+            if token != b")" {
+                token.clone_into(&mut self.name);
+            }
         }
         false
     }

@@ -1,6 +1,6 @@
 //! The steps on a compile's bitcode. Each runs as this program, in a child with libLLVM.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 use std::process::Output;
@@ -8,25 +8,25 @@ use std::process::Output;
 use anyhow::{Context as _, Result};
 use serde::{Deserialize, Serialize};
 
+use super::canonical;
+pub use super::canonical::Scope;
 use super::restrictions;
 use crate::build::Build;
-use crate::diag::demangle;
 use crate::exec::Task;
 use crate::graph::{Arg, File, Job, Step};
 use crate::llvm::{Context, LibLlvm, Linkage, Module, Value};
-use crate::passes::{SOURCE_PATH, cleanup, scratch};
-use crate::pch::spelling;
-use crate::post_link::{self, Binding};
+use crate::passes::{SOURCE_PATH, scratch};
+use crate::pch::Visible;
+use crate::post_link::Binding;
 
-/// Inline assembly's offset in all that the compile read, which a precompiled header changes. Only
-/// that same process could have made a message of it.
-const LOCATION: &str = "srcloc";
+/// The offset of a function or of inline assembly in all that the compile read, which a precompiled
+/// header changes. Only that same process could have made a message of it.
+pub(super) const LOCATION: &str = "srcloc";
 
 #[derive(Clone, Copy)]
 pub enum Action {
     Check,
     Normalise,
-    Strip,
     Compare,
 }
 
@@ -38,19 +38,16 @@ pub struct Findings {
     pub has_locations: bool,
     /// Why a compile with a precompiled header may have lost an error.
     pub doubt: Option<String>,
-    /// The same, if no pass has run on the code.
-    pub doubt_if_unoptimised: Option<String>,
     /// The structs whose use makes a kernel need aspects, with those aspects.
     pub aspect_types: BTreeMap<String, Vec<u64>>,
     /// Linking the module would leave out one of its definitions.
     pub has_unused_definition: bool,
 }
 
-/// What two modules that are compared may differ in.
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Tolerance {
-    WithoutDebugInformation,
-    AnyOrder,
+pub enum Checked {
+    Read(Findings),
+    /// With what the check said.
+    Unreadable(Output),
 }
 
 /// The step of `job` that does an action.
@@ -58,7 +55,6 @@ pub fn step(build: &Build, job: &Job, action: Action, files: impl IntoIterator<I
     let (step, subcommand) = match action {
         Action::Check => (Step::CheckIr, "check-ir"),
         Action::Normalise => (Step::Normalise, "normalise"),
-        Action::Strip => (Step::Normalise, "strip-ir"),
         Action::Compare => (Step::CheckIr, "compare-ir"),
     };
     let (libllvm, mut args) = (build.driver.toolchain.libllvm()?, vec![Arg::text(subcommand)]);
@@ -68,18 +64,17 @@ pub fn step(build: &Build, job: &Job, action: Action, files: impl IntoIterator<I
     Ok(Job { source: job.source.clone(), ..Job::new(job.side.clone(), step, &build.driver.ourselves, args) })
 }
 
-/// Runs the check, unless its result is `known`. The inner error is the output of a check that failed.
-pub fn findings(
-    build: &Build,
-    task: &Task,
-    bitcode: &File,
-    known: Option<Findings>,
-) -> Result<Result<Findings, Output>> {
-    if let Some(findings) = known {
-        return Ok(Ok(findings));
+/// Runs the check. After a precompiled header, `visible` says which of its files the front end has seen.
+pub fn findings(build: &Build, task: &Task, bitcode: &File, visible: Option<&Visible>) -> Result<Checked> {
+    let mut files = vec![Arg::input(bitcode)];
+    if let Some(visible) = visible {
+        files.push(Arg::input(&task.write_scratch("json", serde_json::to_vec(visible)?)?));
     }
-    let output = task.run(step(build, &task.job, Action::Check, [Arg::input(bitcode)])?)?;
-    Ok(if output.status.success() { Ok(serde_json::from_slice(&output.stdout)?) } else { Err(output) })
+    let output = task.run(step(build, &task.job, Action::Check, files)?)?;
+    Ok(match output.status.success() {
+        true => Checked::Read(serde_json::from_slice(&output.stdout)?),
+        false => Checked::Unreadable(output),
+    })
 }
 
 fn located<'c>(module: &Module<'c>) -> impl Iterator<Item = Value<'c>> + use<'c> {
@@ -112,15 +107,18 @@ fn is_unused_definition(global: Value) -> bool {
 }
 
 /// Prints its [`Findings`].
-pub fn check(libllvm: &LibLlvm, bitcode: &Path) -> Result<()> {
+pub fn check(libllvm: &LibLlvm, bitcode: &Path, visible: Option<&Path>) -> Result<()> {
     libllvm.load()?;
+    let visible: Option<Visible> = match visible {
+        Some(file) => serde_json::from_slice(&fs::read(file)?)?,
+        None => None,
+    };
     let context = Context::default();
     let module = read(&context, bitcode)?;
     let findings = Findings {
         scratch_kernel_lost_argument: scratch::lost_an_argument(&module),
         has_locations: located(&module).next().is_some(),
-        doubt: restrictions::uses_host_library(&module),
-        doubt_if_unoptimised: restrictions::first_doubt(&module),
+        doubt: visible.and_then(|visible| restrictions::first_doubt(&module, &visible)),
         aspect_types: module
             .rows("sycl_types_that_use_aspects")
             .into_iter()
@@ -145,25 +143,6 @@ pub fn normalise(libllvm: &LibLlvm, bitcode: &Path, output: &Path, source: Optio
     Ok(fs::write(output, libllvm.bitcode(&module)?)?)
 }
 
-/// Copies the code without its debug information, and with its functions in the post-link's order.
-pub fn strip(libllvm: &LibLlvm, bitcode: &Path, output: &Path) -> Result<()> {
-    libllvm.load()?;
-    let context = Context::default();
-    let module = read(&context, bitcode)?;
-    module.strip_debug_information();
-    // NVIDIA's back end would order their variables by address.
-    cleanup::drop_used_lists(&module);
-    respell(&module);
-    Ok(fs::write(output, libllvm.bitcode(&module.sorted()?)?)?)
-}
-
-/// The names of the libraries' inline functions may differ so; see [`spelling`].
-fn respell(module: &Module) {
-    for function in module.functions().filter(|function| function.linkage() == Linkage::LINK_ONCE_ODR) {
-        function.set_name(&spelling::without_qualifiers(&function.name()));
-    }
-}
-
 /// Clang gives a call no cleanup if it has already generated the callee and found that it cannot throw.
 /// That depends on the order of the functions, so this does the same for every call.
 fn drop_dead_cleanups(module: &mut Module) {
@@ -179,31 +158,21 @@ fn drop_dead_cleanups(module: &mut Module) {
 }
 
 /// Prints the first difference, if there is one.
-pub fn compare(libllvm: &LibLlvm, files: [&Path; 2], tolerance: Option<Tolerance>) -> Result<()> {
+pub fn compare(libllvm: &LibLlvm, files: [&Path; 2], scope: Scope) -> Result<()> {
     libllvm.load()?;
-    let describe = |file: &Path| -> Result<Vec<String>> {
+    let describe = |file: &Path| -> Result<String> {
         let context = Context::default();
         let mut module = read_without_locations(&context, file)?;
-        // Functions have one too, until clang's passes drop it.
         module.functions().for_each(|function| function.remove_metadata(LOCATION));
-        respell(&module);
-        if tolerance.is_some() {
-            module.strip_debug_information();
+        module.strip_debug_information();
+        if scope == Scope::Unoptimised {
+            drop_dead_cleanups(&mut module);
         }
-        Ok(match tolerance {
-            Some(Tolerance::AnyOrder) => {
-                drop_dead_cleanups(&mut module);
-                let definitions = post_link::fingerprints(&module)
-                    .map(|(name, digest)| format!("{} {digest:x}", demangle(&name)));
-                Vec::from_iter(BTreeSet::from_iter(definitions))
-            }
-            _ => module.to_string().lines().map(str::to_owned).collect(),
-        })
+        Ok(module.to_string())
     };
-    let (first, second) = (describe(files[0])?, describe(files[1])?);
-    if let Some(at) = (0..first.len().max(second.len())).find(|&at| first.get(at) != second.get(at)) {
-        let [first, second] = [first, second].map(|lines| lines.get(at).cloned().unwrap_or_default());
-        print!("its IR has '{first:.200}' where the plain one has '{second:.200}'");
+    let (fast, plain) = (describe(files[0])?, describe(files[1])?);
+    if let Some([fast, plain]) = canonical::first_difference([&fast, &plain], scope) {
+        print!("its IR has '{fast:.300}' where the plain one has '{plain:.300}'");
     }
     Ok(())
 }

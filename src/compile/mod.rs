@@ -1,5 +1,6 @@
 //! Compiles each source, and delivers its object and its depfile. [`task`] is one source's way for one target.
 
+mod canonical;
 mod front_end;
 mod host_only;
 pub mod ir;
@@ -20,9 +21,9 @@ use std::{env, fs, io};
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use crate::args::Invocation;
 use crate::build::Build;
 use crate::diag::{Diagnostic, Warning, demangle};
+use crate::driver::Driver;
 use crate::exec::Executor;
 use crate::formats::depfile::Depfile;
 use crate::formats::integration_header;
@@ -31,6 +32,7 @@ use crate::graph::{Arg, JobId};
 use crate::includes::roots;
 use crate::plan;
 use crate::plan::compile::Source;
+use crate::shortcuts::Shortcut;
 use crate::stock::Command;
 use crate::words;
 
@@ -53,7 +55,7 @@ impl Compilation {
         user_headers: Vec<(PathBuf, PathBuf)>,
     ) -> Result<Self> {
         let (invocation, stdin) = (&build.driver.invocation, read_stdin(build)?);
-        make_reproducible(invocation, &mut commands, &stdin)?;
+        make_reproducible(build.driver, &mut commands, &stdin)?;
         let mut sources = plan::compile::plan(&commands, build.workspace.path())?;
         let mut undelivered = Vec::new();
         for (position, source) in sources.iter_mut().enumerate() {
@@ -61,7 +63,7 @@ impl Compilation {
                 *source = Source::default();
             }
             source.feed(&stdin);
-            if build.settings.shares_front_ends {
+            if build.may_take(Shortcut::SharedFrontEnd) {
                 for (job, reason) in plan::share::add_front_ends(source) {
                     build.explain(&job, "shares no front end", reason);
                 }
@@ -115,7 +117,8 @@ fn read_stdin(build: &Build) -> Result<Vec<u8>> {
 }
 
 /// Removes what differs between two runs of one command.
-fn make_reproducible(invocation: &Invocation, commands: &mut [Command], stdin: &[u8]) -> Result<()> {
+fn make_reproducible(driver: &Driver, commands: &mut [Command], stdin: &[u8]) -> Result<()> {
+    let (invocation, pinned) = (&driver.invocation, &driver.toolchain.pinned);
     let recording =
         ["-grecord-command-line", "-grecord-gcc-switches"].iter().any(|flag| invocation.has(flag));
     let (folder, mut prefixes) = (env::current_dir()?, HashMap::new());
@@ -127,14 +130,14 @@ fn make_reproducible(invocation: &Invocation, commands: &mut [Command], stdin: &
     commands.sort_by_key(|command| !command.has("-fsycl-is-host"));
     for command in commands {
         command.edit_frontend(|mut frontend| {
-            frontend = roots::with_stores_mapped(&frontend);
+            frontend = roots::with_stores_mapped(&frontend, pinned);
             let Some(random) = frontend.value(unique_prefix::FLAG) else { return frontend };
             let ours = prefixes.entry(random.to_owned()).or_insert_with(|| {
                 let source = frontend.source_path();
                 // A pipe is left for the front end to read, and a missing file for it to report.
                 let text =
                     if source.is_file() { fs::read(source).unwrap_or_default() } else { stdin.to_vec() };
-                let derive = || unique_prefix::derive(&frontend, &text, &folder, invocation);
+                let derive = || unique_prefix::derive(&frontend, &text, &folder, invocation, pinned);
                 inherited.get(source).cloned().unwrap_or_else(derive)
             });
             let flags = frontend.flags.iter_mut().filter(|flag| flag.name == unique_prefix::FLAG);

@@ -1,81 +1,105 @@
-//! Looks in a device compile's IR for what the front end would have rejected, or marked, had a
-//! precompiled header not kept it from seeing all the code. A plain compile then has the last word.
+//! Decides from a device compile's unoptimised IR whether a precompiled header may have hidden an error.
+//!
+//! The front end checks the functions that it can reach from a kernel, and it does not look behind a
+//! hidden one. So all of the user's code must be within its reach, and the libraries' code beyond that
+//! must have nothing that SYCL could forbid. Otherwise a plain compile has the last word.
 
 use std::collections::{HashMap, HashSet};
 
+use super::ir::LOCATION;
 use crate::diag::demangle;
 use crate::llvm::{Module, Opcode, TypeKind, Value};
-use crate::passes::{identifier, is_reserved};
-use crate::pch::reach::is_c_math;
+use crate::passes::{SOURCE_PATH, identifier, is_librarys, is_reserved};
+use crate::pch::Visible;
 use crate::words::listed;
 
 /// The C++ runtime's part in exceptions, RTTI, allocation and guarded initialisation.
 const RUNTIME: &str = "__cxa_* __gxx_* __dynamic_cast _Unwind_* _ZTI* _ZTV* _ZGV* _Zn* _Zd*";
-/// How the mangled names of SYCL's and the standard library's entities start.
-const LIBRARIES: &str =
-    "_ZN4sycl* _ZNK4sycl* _ZZZN4sycl* _ZZN4sycl* _ZZNK4sycl* _ZSt* _ZNSt* _ZNKSt* _ZZSt* _ZZNSt* _ZZNKSt*";
-/// These two are the kernel bodies in SYCL's headers that a precompiled header leaves visible.
-const ROUNDED_RANGE_KERNELS: &str =
-    "_ZNK4sycl3_V16detail18RoundedRangeKernel* _ZNK4sycl3_V16detail24RoundedRangeKernelWithKH*";
-const VISIBLE_LAMBDAS: &str = "_ZZN4sycl3_V17handler* _ZZN4sycl3_V16detail* _ZZZN4sycl3_V16detail*";
+
+/// The C functions that the front end accepts for every device, also with an `f` at the end.
+pub const C_MATH: &str = "\
+    abs fabs fmin fmax fdim fma sqrt cbrt pow hypot exp exp2 expm1 log log2 log10 log1p logb ilogb sin cos tan \
+    asin acos atan atan2 sinh cosh tanh asinh acosh atanh erf erfc tgamma lgamma floor ceil round trunc rint nearbyint \
+    lrint llrint llround fmod modf remainder remquo ldexp frexp scalbn nextafter copysign memcpy memset";
+
+/// Where a function's text is, by the location that clang gives it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Text {
+    Users,
+    /// In a library's header that the front end's search sees.
+    Visible,
+    Hidden,
+    /// The front end made it up.
+    None,
+}
+
+fn text_of(function: Value, visible: &Visible) -> Text {
+    match function.metadata(LOCATION).and_then(|items| items.first()?.bits()) {
+        None => Text::None,
+        Some(location) if visible.has(location) => Text::Visible,
+        // The search finds a template's instances through its first declaration, which may be a hidden one.
+        Some(location) if Visible::is_precompiled(location) || is_librarys(&function.name()) => Text::Hidden,
+        Some(_) => Text::Users,
+    }
+}
 
 fn callees(function: Value) -> impl Iterator<Item = Value> {
     let calls = function.instructions().filter(|instruction| instruction.opcode() == Some(Opcode::CALL));
     calls.filter_map(|call| call.operands().next_back()).filter(|callee| callee.is_function())
 }
 
-/// What optimisation cannot have hidden: the use of something that only the host's libraries define.
-pub fn uses_host_library(module: &Module) -> Option<String> {
-    module.globals().find_map(|global| {
-        let name = global.name();
-        let is_state = global.is_variable() && !global.is_constant();
-        (listed(RUNTIME, &name) || listed(LIBRARIES, &name) && (global.is_declaration() || is_state))
-            .then(|| format!("its device code uses '{}'", demangle(&name)))
-    })
-}
-
-/// For IR that no pass has run on.
-pub fn first_doubt(module: &Module) -> Option<String> {
-    let judged = seen_by_front_end(module);
+pub fn first_doubt(module: &Module, visible: &Visible) -> Option<String> {
+    let reached = reached_by_front_end(module, visible);
     let in_function = |function: Value| {
-        let doubt =
-            doubt_about(function).filter(|_| !(function.is_declaration() && judged.contains(&function)))?;
-        Some(format!("'{}' {doubt}", demangle(&function.name())))
+        let doubt = match (function.is_declaration(), reached.contains(&function)) {
+            (true, true) => None,
+            (true, false) => doubt_about_declaration(&function.name()),
+            (false, false) if text_of(function, visible) == Text::Users => {
+                Some("is called by a library's function")
+            }
+            (false, _) => doubt_about_definition(function, visible),
+        };
+        Some(format!("'{}' {}", demangle(&function.name()), doubt?))
     };
-    uses_host_library(module)
+    let is_unplaced = |function: Value| function.is_kernel() && text_of(function, visible) == Text::None;
+    let unplaced = module.functions().any(is_unplaced).then(|| "its functions have no locations".into());
+    unplaced
+        .or_else(|| uses_host_library(module))
         .or_else(|| module.functions().find_map(in_function))
         .or_else(|| is_recursive(module).then(|| "its device code is recursive".into()))
 }
 
+/// The use of something that only the host's libraries define.
+fn uses_host_library(module: &Module) -> Option<String> {
+    module.globals().find_map(|global| {
+        let (name, is_state) = (global.name(), global.is_variable() && !global.is_constant());
+        (listed(RUNTIME, &name) || is_librarys(&name) && (global.is_declaration() || is_state))
+            .then(|| format!("its device code uses '{}'", demangle(&name)))
+    })
+}
+
 /// The functions that it reached without going through a hidden one.
-fn seen_by_front_end<'c>(module: &Module<'c>) -> HashSet<Value<'c>> {
-    let mut pending = Vec::from_iter(module.functions().filter(|function| function.is_kernel()));
-    let mut seen = HashSet::new();
+fn reached_by_front_end<'c>(module: &Module<'c>, visible: &Visible) -> HashSet<Value<'c>> {
+    let is_root = |function: &Value| function.is_kernel() || function.attribute(SOURCE_PATH).is_some();
+    let mut pending = Vec::from_iter(module.functions().filter(is_root));
+    let mut reached = HashSet::new();
     while let Some(function) = pending.pop() {
-        let name = function.name();
-        if (!listed(LIBRARIES, &name) || listed(ROUNDED_RANGE_KERNELS, &name)) && seen.insert(function) {
+        if reached.insert(function) && (function.is_kernel() || text_of(function, visible) != Text::Hidden) {
             pending.extend(callees(function));
         }
     }
-    seen
+    reached
 }
 
-fn doubt_about(function: Value) -> Option<&'static str> {
-    let name = function.name();
-    if function.is_declaration() {
-        // The front end refuses this builtin, but only where it sees its use.
-        if name.starts_with("llvm.lround.") {
-            return Some("is not supported");
-        }
-        return (!is_reserved(&name) && !identifier(&name).is_some_and(is_c_math))
-            .then_some("is not defined");
-    }
+fn doubt_about_declaration(name: &str) -> Option<&'static str> {
+    let is_c_math =
+        |name: &str| listed(C_MATH, name) || name.strip_suffix('f').is_some_and(|name| listed(C_MATH, name));
+    (!is_reserved(name) && !identifier(name).is_some_and(is_c_math)).then_some("is not defined")
+}
+
+fn doubt_about_definition(function: Value, visible: &Visible) -> Option<&'static str> {
     let is_hidden_body = |callee: Value| {
-        let name = callee.name();
-        listed(LIBRARIES, &name)
-            && demangle(&name).contains("::operator()")
-            && !listed(ROUNDED_RANGE_KERNELS, &name)
-            && !listed(VISIBLE_LAMBDAS, &name)
+        text_of(callee, visible) == Text::Hidden && demangle(&callee.name()).contains("::operator()")
     };
     let is_too_wide = |value: Value| matches!(value.ty().kind(), TypeKind::Integer(65..));
     if function.is_variadic() {
@@ -84,13 +108,10 @@ fn doubt_about(function: Value) -> Option<&'static str> {
         Some("calls through a pointer")
     } else if function.instructions().any(is_too_wide) {
         Some("has a 128-bit integer")
+    } else if callees(function).any(|callee| callee.name().starts_with("llvm.lround.")) {
+        Some("calls a builtin that may not be supported")
     } else if function.metadata("sycl_explicit_simd").is_some() {
         Some("is ESIMD code")
-    } else if name.contains("22parallel_for_work_item")
-        && name.starts_with("_ZNK4sycl3_V15group")
-        && function.metadata("parallel_for_work_item").is_none()
-    {
-        Some("is not marked as a work-item's code")
     } else {
         (function.is_kernel() && callees(function).any(is_hidden_body)).then_some("has a hidden body")
     }

@@ -5,7 +5,7 @@ use std::fs;
 use anyhow::Result;
 
 use super::front_end::{Compile, Compiled, device_bitcode, may_have_header};
-use super::ir::{self, Action};
+use super::ir::{self, Action, Checked};
 use super::share;
 use super::verify::verify;
 use crate::build::Build;
@@ -15,46 +15,54 @@ use crate::formats::integration_header;
 use crate::frontend::{Frontend, INTEGRATION_OUTPUTS, Role};
 use crate::graph::{Arg, Job, Step};
 use crate::job_cache::Entry;
-use crate::settings::Pch;
 use crate::{pch, plan};
 
+const REMOVES_ARGUMENTS: &str = "-fenable-sycl-dae";
+
 pub fn run(build: &Build, task: &Task, frontend: &Frontend) -> Result<Done> {
-    let (entry, verifies) = (Entry::open(build, &task.job), build.settings.pch == Pch::Verify);
+    let (entry, verifies) = (Entry::open(build, &task.job), build.settings.verifies);
     if let Some(done) = entry.as_ref().filter(|_| !verifies).and_then(|entry| entry.restore(task)) {
         return Ok(done);
     }
 
-    let compiled = match share::compile(build, task, frontend)? {
+    let mut compiled = match share::compile(build, task, frontend)? {
         Some(compiled) => compiled,
         None => Compile::new(build, task, frontend, entry.is_some()).run()?,
     };
-    if verifies {
-        verify(build, task, frontend, &compiled)?;
+    let mut plain = frontend.clone();
+    let mut has_locations = false;
+    let bitcode = device_bitcode(frontend).filter(|_| compiled.done.output.status.success());
+    if let Some(bitcode) = bitcode {
+        let checked = compiled.findings.take().map(Checked::Read);
+        let findings = match checked.map_or_else(|| ir::findings(build, task, bitcode, None), Ok)? {
+            Checked::Read(findings) => findings,
+            Checked::Unreadable(output) => return Ok(Done { output, ..compiled.done }),
+        };
+        if findings.scratch_kernel_lost_argument {
+            let output = task.run(keeping_arguments(task, &compiled.command))?;
+            if !output.status.success() {
+                return Ok(Done { output, ..compiled.done });
+            }
+            plain = plain.without(REMOVES_ARGUMENTS);
+        }
+        has_locations = findings.has_locations;
     }
-    let Compiled { done, command, manifest, findings, .. } = compiled;
+    if verifies {
+        verify(build, task, &plain, &compiled)?;
+    }
+    let Compiled { done, manifest, .. } = compiled;
     if !done.output.status.success() {
         return Ok(done);
     }
-    escape_integration_header(task, frontend)?;
+    repair_integration_header(task, frontend)?;
 
-    if let Some(bitcode) = device_bitcode(frontend) {
-        let findings = match ir::findings(build, task, bitcode, findings)? {
-            Ok(findings) => findings,
-            Err(output) => return Ok(Done { output, ..done }),
-        };
-        let mut steps =
-            Vec::from_iter(findings.scratch_kernel_lost_argument.then(|| keeping_arguments(task, &command)));
-        // The front end does not apply `-ffile-prefix-map` to the path in the device code.
-        let mapped = build.mapped_path(&task.job);
-        if mapped.is_some() || findings.has_locations {
-            let args = [Arg::input(bitcode), Arg::output(bitcode)].into_iter().chain(mapped.map(Arg::text));
-            steps.push(ir::step(build, &task.job, Action::Normalise, args)?);
-        }
-        for step in steps {
-            let output = task.run(step)?;
-            if !output.status.success() {
-                return Ok(Done { output, ..done });
-            }
+    // The front end does not apply `-ffile-prefix-map` to the path in the device code.
+    let mapped = build.mapped_path(&task.job);
+    if let Some(bitcode) = bitcode.filter(|_| mapped.is_some() || has_locations) {
+        let args = [Arg::input(bitcode), Arg::output(bitcode)].into_iter().chain(mapped.map(Arg::text));
+        let output = task.run(ir::step(build, &task.job, Action::Normalise, args)?)?;
+        if !output.status.success() {
+            return Ok(Done { output, ..done });
         }
     }
 
@@ -62,17 +70,18 @@ pub fn run(build: &Build, task: &Task, frontend: &Frontend) -> Result<Done> {
     Ok(done)
 }
 
-fn escape_integration_header(task: &Task, frontend: &Frontend) -> Result<()> {
-    let Some(path) = frontend.file(INTEGRATION_OUTPUTS[0]).map(|file| task.path_of(file)) else {
-        return Ok(());
-    };
-    let escaped = integration_header::with_escaped_file_names(&fs::read(&path).unwrap_or_default());
-    Ok(escaped.map_or(Ok(()), |text| fs::write(path, text))?)
+fn repair_integration_header(task: &Task, frontend: &Frontend) -> Result<()> {
+    if let Some(path) = frontend.file(INTEGRATION_OUTPUTS[0]).map(|file| task.path_of(file))
+        && let Some(repaired) = integration_header::repaired(&fs::read(&path).unwrap_or_default())
+    {
+        fs::write(path, repaired)?;
+    }
+    Ok(())
 }
 
 /// The compile again, quietly and for its bitcode alone, without the removal of dead arguments.
 fn keeping_arguments(task: &Task, command: &Frontend) -> Job {
-    let mut again = command.without("-fenable-sycl-dae").keeping(|flag| flag.role != Role::Depfile);
+    let mut again = command.without(REMOVES_ARGUMENTS).keeping(|flag| flag.role != Role::Depfile);
     for flag in again.flags.iter_mut().filter(|flag| INTEGRATION_OUTPUTS.contains(&&*flag.name)) {
         flag.value = Some(Arg::output(&task.scratch_file("h")));
     }

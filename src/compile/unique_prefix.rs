@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 
 use crate::args::Invocation;
-use crate::cache::within_store;
+use crate::cache::Pinned;
 use crate::frontend::Frontend;
 use crate::includes::Search;
 use crate::stock::Command;
@@ -27,11 +27,17 @@ const VALUES: [&str; 5] = ["-D", "-U", "-target-cpu", "-aux-target-cpu", "-targe
 const PATHS: [&str; 7] = ["-I", "-isystem", "-iquote", "-idirafter", "-include", "-imacros", "-isysroot"];
 
 /// `frontend` is any one compile of the source, `text` is the source, and `folder` the current one.
-pub fn derive(frontend: &Frontend, text: &[u8], folder: &Path, invocation: &Invocation) -> String {
+pub fn derive(
+    frontend: &Frontend,
+    text: &[u8],
+    folder: &Path,
+    invocation: &Invocation,
+    pinned: &Pinned,
+) -> String {
     let place = |path: &Path| {
         let path: PathBuf = folder.join(path).components().collect();
-        let pinned = within_store(&path).map(Path::to_owned);
-        pinned.or(invocation.mapped(&path)).unwrap_or(path).into_os_string().into_encoded_bytes()
+        let in_package = pinned.within_store(&path).map(Path::to_owned);
+        in_package.or(invocation.mapped(&path)).unwrap_or(path).into_os_string().into_encoded_bytes()
     };
 
     let mut digest = blake3::Hasher::new();
@@ -86,7 +92,13 @@ mod tests {
     fn prefix(line: &str, text: &str, folder: &str) -> String {
         let args = words::split(format!("-cc1 {line}").as_bytes());
         let frontend = Frontend::from_words(&args).unwrap();
-        derive(&frontend, text.as_bytes(), Path::new(folder), &Invocation::parse(args).unwrap())
+        derive(
+            &frontend,
+            text.as_bytes(),
+            Path::new(folder),
+            &Invocation::parse(args).unwrap(),
+            &Pinned::default(),
+        )
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! One job at work on its own thread. Each process that it starts is a step, which the executor sees.
 
 use std::cell::Cell;
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::{self, PipeReader, Read, Seek, SeekFrom, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Output;
@@ -60,7 +60,7 @@ impl Task<'_> {
                 Seed::Slice(source, range) => {
                     let mut source = fs::File::open(source)?;
                     source.seek(SeekFrom::Start(range.start as u64))?;
-                    std::io::copy(&mut source.take(range.len() as u64), &mut out).map(drop)
+                    io::copy(&mut source.take(range.len() as u64), &mut out).map(drop)
                 }
             }
             .with_context(|| format!("cannot write '{}'", path.display()))?;
@@ -75,6 +75,21 @@ impl Task<'_> {
 
     /// Runs one process, which may touch only the files of this job's side and those that the job names.
     pub fn run(&self, step: Job) -> Result<Output> {
+        self.watch(step, |command| self.workspace.run(command))
+    }
+
+    /// Runs the job's own preprocessor until `read` has had enough of its output. Also gives its messages so far.
+    pub fn preprocess_until<T>(
+        &self,
+        args: Vec<Arg>,
+        read: impl FnOnce(&mut PipeReader) -> Result<T>,
+    ) -> Result<(T, Vec<u8>)> {
+        let step = Job { step: Step::Preprocess, args, ..self.job.clone() };
+        let (result, said) = self.watch(step, |command| self.workspace.read_from(command, read))?;
+        Ok((result?, said))
+    }
+
+    fn watch<T>(&self, step: Job, run: impl FnOnce(&duct::Expression) -> io::Result<T>) -> Result<T> {
         let is_ours = |file: &File| file.side == self.job.side || self.job.files().any(|own| own == file);
         ensure!(step.files().all(is_ours), "a step of the {} reaches into another side", self.job);
         self.workspace.check()?;
@@ -95,7 +110,7 @@ impl Task<'_> {
         }
         let failure = format!("cannot run '{}' for the {step}", step.program.display());
         let _ = self.events.send(Event::StepStarted(self.id, Box::new(step), SystemTime::now()));
-        let output = self.workspace.run(&command).context(failure);
+        let output = run(&command).context(failure);
         let _ = self.events.send(Event::StepEnded(self.id, SystemTime::now()));
         output
     }

@@ -102,10 +102,26 @@ impl Workspace {
 
     /// Runs a child to its end and captures what it prints. Its temporary files stay inside ours.
     pub fn run(&self, command: &duct::Expression) -> io::Result<Output> {
+        self.start(&command.stdout_capture())?.into_output()
+    }
+
+    /// Runs a child until `read` has had enough of its standard output. Also gives what it said so far.
+    pub fn read_from<T>(
+        &self,
+        command: &duct::Expression,
+        read: impl FnOnce(&mut io::PipeReader) -> T,
+    ) -> io::Result<(T, Vec<u8>)> {
+        let (mut reader, writer) = io::pipe()?;
+        let child = self.start(&command.stdout_file(writer))?;
+        let result = read(&mut reader);
+        child.kill()?;
+        Ok((result, child.into_output()?.stderr))
+    }
+
+    fn start(&self, command: &duct::Expression) -> io::Result<duct::Handle> {
         let group = self.reaper.id();
         let child = command
             .env("TMPDIR", self.path())
-            .stdout_capture()
             .stderr_capture()
             .unchecked()
             .before_spawn(move |command| {
@@ -117,7 +133,7 @@ impl Workspace {
             // The signal may have come just before the child existed.
             sys::signal_group(group, SIGKILL);
         }
-        child.into_output()
+        Ok(child)
     }
 
     /// Waits for I/O that may block for ever, or for a signal.

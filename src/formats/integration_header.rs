@@ -1,6 +1,6 @@
 //! The header in which a device compile describes its kernels to the host compile.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use bstr::ByteSlice;
 
@@ -17,8 +17,29 @@ pub fn parameters(header: &str) -> BTreeMap<&str, Vec<&str>> {
     kernels
 }
 
-/// The front end puts a kernel's file name between quotes as it is. `None` if every name is fine so.
-pub fn with_escaped_file_names(header: &[u8]) -> Option<Vec<u8>> {
+/// Corrects what the front end writes. `None` if nothing is wrong.
+pub fn repaired(header: &[u8]) -> Option<Vec<u8>> {
+    with_escaped_file_names(&with_qualified_names(header)).filter(|repaired| repaired != header)
+}
+
+/// The front end names a global class without `::`, but inside `sycl::detail`, where `kernel` or `access` is SYCL's.
+fn with_qualified_names(header: &[u8]) -> Vec<u8> {
+    const START: &str = "template <> struct KernelInfo<";
+    let declared = HashSet::<&[u8]>::from_iter(header.lines().filter_map(|line| {
+        let (keyword, name) = line.strip_suffix(b";")?.split_once_str(" ")?;
+        matches!(keyword, b"class" | b"struct" | b"union").then_some(name)
+    }));
+    let qualify = |line: &[u8]| match line.strip_prefix(START.as_bytes()) {
+        Some(rest) if rest.strip_suffix(b"> {\n").is_some_and(|name| declared.contains(name)) => {
+            [START.as_bytes(), b"::", rest].concat()
+        }
+        _ => line.to_vec(),
+    };
+    header.lines_with_terminator().flat_map(qualify).collect()
+}
+
+/// The front end puts a kernel's file name between quotes as it is.
+fn with_escaped_file_names(header: &[u8]) -> Option<Vec<u8>> {
     const START: &str = "getFileName() {\n#ifndef NDEBUG\n    return \"";
     const END: &str = "\";\n#else";
     let mut parts = header.split_str(START);
@@ -31,7 +52,7 @@ pub fn with_escaped_file_names(header: &[u8]) -> Option<Vec<u8>> {
             .flat_map(|&byte| if is_plain(byte) { vec![byte] } else { format!("\\{byte:03o}").into_bytes() });
         escaped.extend(START.bytes().chain(name).chain(END.bytes()).chain(rest.iter().copied()));
     }
-    (escaped != header).then_some(escaped)
+    Some(escaped)
 }
 
 #[cfg(test)]

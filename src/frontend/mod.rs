@@ -193,6 +193,15 @@ impl Frontend {
         Self { flags, source: self.source.clone() }
     }
 
+    /// With the integration header as an ordinary `-include`, in its place after the user's.
+    #[must_use]
+    pub fn including_integration_header(&self) -> Self {
+        const FLAG: &str = "-include-internal-header";
+        let mut command = self.without(FLAG);
+        command.flags.extend(self.named(FLAG).map(|flag| Flag { name: "-include".into(), ..flag.clone() }));
+        command
+    }
+
     #[must_use]
     pub fn keeping(&self, keep: impl Fn(&Flag) -> bool) -> Self {
         Self {
@@ -214,6 +223,22 @@ impl Frontend {
             !matches!(flag.role, Role::Action | Role::Output | Role::SideOutput) && flag.name != "-v"
         })
         .with([Arg::text(action), Arg::text("-o"), Arg::output(output)])
+    }
+
+    /// Prints the preprocessed text with its line markers and its macros' definitions, and writes no file.
+    #[must_use]
+    pub fn listing(&self) -> Self {
+        self.keeping(|flag| {
+            !matches!(flag.role, Role::Action | Role::Output | Role::SideOutput | Role::Depfile | Role::Library)
+        })
+        .without("-v -P -C -CC -dM -fcolor-diagnostics -fminimize-whitespace -fuse-line-directives -fdirectives-only")
+        .with(["-E", "-dD"].map(Arg::text))
+    }
+
+    /// Reads one of the build's files wherever it would read the file of this name.
+    #[must_use]
+    pub fn remapping(&self, name: impl AsRef<OsStr>, content: &File) -> Self {
+        self.with([Arg::text("-remap-file"), Arg::input(content).after(";").after(name)])
     }
 
     /// With another value in the place of each output.

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use super::directives::{self, Directive};
 use super::search::{Search, folder_of};
-use super::{IncludeGraph, Roots, is_generated};
+use super::{Roots, is_generated};
 use crate::cache::{Cache, Digest};
 use crate::frontend::Frontend;
 
@@ -70,6 +70,11 @@ impl Manifest {
         self.files.keys().map(Path::new)
     }
 
+    /// Of its files' names and contents.
+    pub fn digest(&self) -> Digest {
+        blake3::hash(&postcard::to_stdvec(&self.files).expect("it is plain data")).into()
+    }
+
     pub fn has(&self, file: &Path) -> bool {
         self.files.contains_key(file.as_os_str())
     }
@@ -106,18 +111,9 @@ impl Manifest {
         })
     }
 
-    /// Whether one of the names that were looked for is in this folder.
-    pub fn would_find_in(&self, folder: &Path) -> bool {
-        self.computes_includes || !self.look_in([folder]).is_empty()
-    }
-
-    /// Forgets the folders that `wide` searches and `narrow` does not.
-    pub fn narrow(&mut self, wide: &Frontend, narrow: &Frontend) {
-        let (wide, narrow) = (Search::of(wide), Search::of(narrow));
-        for folder in wide.folders().filter(|folder| narrow.folders().all(|kept| kept != *folder)) {
-            self.folders.remove(folder.as_os_str());
-        }
-        self.found = self.look();
+    /// The files that another search would have been able to find.
+    pub fn found_by(&self, search: &Search) -> BTreeSet<OsString> {
+        self.look_in(search.folders()).into_iter().collect()
     }
 
     fn look(&self) -> BTreeSet<OsString> {
@@ -126,7 +122,7 @@ impl Manifest {
     }
 
     /// One listing of a folder rules out most names, which saves a system call for each.
-    fn look_in<'a>(&self, folders: impl IntoIterator<Item = &'a Path>) -> Vec<OsString> {
+    fn look_in<'a>(&self, folders: impl Iterator<Item = &'a Path>) -> Vec<OsString> {
         let mut by_start: HashMap<Option<OsString>, Vec<&OsString>> = HashMap::new();
         for name in self.names.iter().filter(|name| Path::new(name).is_relative()) {
             let start = match Path::new(name).components().next() {
@@ -137,7 +133,7 @@ impl Manifest {
             by_start.entry(start).or_default().push(name);
         }
         let mut places = Vec::new();
-        for folder in folders.into_iter().filter(|folder| folder.is_dir()) {
+        for folder in folders.filter(|folder| folder.is_dir()) {
             let starts: Vec<Option<OsString>> = match fs::read_dir(folder) {
                 Ok(listing) => listing
                     .flatten()
@@ -220,7 +216,7 @@ impl Recorder<'_> {
         self,
         mut manifest: Manifest,
         frontend: &Frontend,
-        graph: &IncludeGraph,
+        included: &[PathBuf],
         generated: &[Vec<u8>],
     ) -> Result<Manifest> {
         let (search, has_fixed_time) = (Search::of(frontend), frontend.has("-source-date-epoch"));
@@ -242,7 +238,7 @@ impl Recorder<'_> {
         generated.iter().try_for_each(|text| scan(&mut manifest, Path::new("/sycl-generated"), text))?;
 
         let mut files: Vec<PathBuf> = search.roots().collect();
-        files.extend(graph.files.iter().cloned());
+        files.extend(included.iter().cloned());
         let mut identities = HashSet::new();
         for file in files {
             identities.insert(identity(&file));

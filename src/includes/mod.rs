@@ -1,5 +1,6 @@
 //! What a source includes: its directives, the search for headers, and the record of what a compile read.
 
+mod closed_set;
 pub mod directives;
 mod graph;
 pub mod lexer;
@@ -7,10 +8,9 @@ mod manifest;
 pub mod preprocessed;
 pub mod roots;
 mod search;
-mod sycl_headers;
 
-pub use graph::{IncludeGraph, is_generated};
+pub use closed_set::{ClosedSet, Owner, Place, STANDARD_HEADERS};
+pub use graph::{included_files, is_generated};
 pub use manifest::{Manifest, Recorder};
 pub use roots::Roots;
 pub use search::Search;
-pub use sycl_headers::SyclHeaders;

@@ -1,49 +1,71 @@
 //! Reads the preprocessor's output a line at a time, since it may be tens of megabytes.
 
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::BufReader;
+use std::io::{BufReader, Read};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use bstr::io::BufReadExt;
 
 use super::lexer::Spliced;
+use super::{ClosedSet, Owner, directives};
 
 pub struct Line<'a> {
+    /// Empty where a header is entered.
     pub text: &'a [u8],
-    /// As its line marker spells it.
-    pub file: &'a [u8],
+    pub file: &'a Path,
     pub number: u64,
-    pub is_toolchains: bool,
-    pub is_system: bool,
+    pub owner: Owner,
+    /// Where a header is entered, the owner of the text that includes it.
+    pub includer: Option<Owner>,
 }
 
-impl Line<'_> {
-    /// A marker escapes a backslash or a quote, and gives other bytes than printable ASCII in octal.
-    pub fn path(&self) -> PathBuf {
-        let (mut path, mut rest) = (Vec::new(), self.file);
-        while !rest.is_empty() {
-            let (byte, length) = match *rest {
-                [b'\\', a @ b'0'..=b'3', b, c, ..] => ((a & 7) << 6 | (b & 7) << 3 | c & 7, 4),
-                [b'\\', escaped, ..] => (escaped, 2),
-                _ => (rest[0], 1),
-            };
-            path.push(byte);
-            rest = &rest[length..];
-        }
-        OsString::from_vec(path).into()
+impl<'a> Line<'a> {
+    /// The macro that it defines or undefines, as `-dD` shows that.
+    pub fn macro_name(&self) -> Option<&'a [u8]> {
+        let rest = self.text.strip_prefix(b"#define ").or(self.text.strip_prefix(b"#undef "))?;
+        directives::words(rest).next()
     }
 
-    /// Device code starts from a name in `sycl::`, or from one of a few attributes.
-    pub fn may_start_device_code(&self) -> bool {
-        const WORDS: [&str; 4] = ["sycl", "device_indirectly_callable", "device_kernel", "opencl_kernel"];
-        !self.is_toolchains
-            && !self.text.starts_with(b"#define")
-            && WORDS.iter().any(|word| self.text.contains_str(word))
+    /// What follows `#pragma`. The preprocessor expands no macro there, although the compiler may.
+    pub fn pragma(&self) -> Option<&'a [u8]> {
+        self.text.trim_ascii_start().strip_prefix(b"#pragma")
     }
+
+    /// Whether clang defines it by itself, or for a flag.
+    pub fn is_predefined(&self) -> bool {
+        self.file == Path::new("<built-in>") || self.is_from_flag()
+    }
+
+    pub fn is_from_flag(&self) -> bool {
+        self.file == Path::new("<command line>")
+    }
+}
+
+/// A marker escapes a backslash, a quote, a tab or a line's end, and gives other bytes than printable ASCII in octal.
+fn unescaped(mut rest: &[u8]) -> PathBuf {
+    let mut path = Vec::new();
+    while !rest.is_empty() {
+        let (byte, length) = match *rest {
+            [b'\\', a @ b'0'..=b'3', b, c, ..] => ((a & 7) << 6 | (b & 7) << 3 | c & 7, 4),
+            [b'\\', b't', ..] => (b'\t', 2),
+            [b'\\', b'n', ..] => (b'\n', 2),
+            [b'\\', escaped, ..] => (escaped, 2),
+            _ => (rest[0], 1),
+        };
+        path.push(byte);
+        rest = &rest[length..];
+    }
+    OsString::from_vec(path).into()
+}
+
+/// A line marker's number, file and flags.
+fn marker(text: &[u8]) -> Option<(u64, &[u8], &[u8])> {
+    let (number, rest) = text.strip_prefix(b"# ")?.split_once_str(" \"")?;
+    let (file, flags) = rest.rsplit_once_str("\"")?;
+    Some((number.to_str().ok()?.parse().ok()?, file, flags))
 }
 
 /// Whether inline assembly in the preprocessor's output may make the assembler read a file.
@@ -80,27 +102,33 @@ pub fn assembly_may_read_files(output: &[u8]) -> bool {
     })
 }
 
-/// The first thing that `look` finds in a line. It sees a line marker as an empty line, and no other.
+/// The first thing that `look` finds in a line. It sees no blank line and no line marker.
 pub fn find<T>(
-    output: &Path,
-    toolchain: &Path,
+    output: impl Read,
+    closed_set: &mut ClosedSet,
     mut look: impl FnMut(Line) -> Option<T>,
 ) -> Result<Option<T>> {
-    let (mut file, mut number, mut is_system, mut found) = (Vec::new(), 0u64, false, None);
-    BufReader::new(File::open(output)?).for_byte_line(|text| {
-        number = number.wrapping_add(1);
-        if let Some(marker) = text.strip_prefix(b"# ") {
-            let (next, rest) = marker.split_once_str(" \"").unwrap_or_default();
-            number = next.to_str_lossy().parse::<u64>().unwrap_or_default().wrapping_sub(1);
-            file = rest.rsplit_once_str("\"").unwrap_or_default().0.to_vec();
-            is_system = marker.rsplit_str("\"").next().is_some_and(|flags| flags.contains(&b'3'));
-        }
-        if !text.trim_ascii().is_empty() {
-            let text = if text.starts_with(b"# ") { b"" } else { text };
-            let is_toolchains = file.starts_with(toolchain.as_os_str().as_encoded_bytes());
-            found = look(Line { text, file: &file, number, is_toolchains, is_system });
+    // A `#line` changes the file's name, but not whose text it is.
+    let (mut owners, mut file, mut next, mut found) = (vec![Owner::User], PathBuf::new(), 0, None);
+    BufReader::with_capacity(1 << 16, output).for_byte_line(|text| {
+        let Some(&owner) = owners.last() else { return Ok(false) };
+        if let Some((number, name, flags)) = marker(text) {
+            (next, file) = (number, unescaped(name));
+            if flags.starts_with(b" 1") {
+                let own = closed_set.owner(&file, owner);
+                owners.push(own);
+                found = look(Line { text: b"", file: &file, number, owner: own, includer: Some(owner) });
+            } else if flags.starts_with(b" 2") {
+                owners.pop();
+            }
+        } else {
+            if !text.trim_ascii().is_empty() {
+                found = look(Line { text, file: &file, number: next, owner, includer: None });
+            }
+            next += 1;
         }
         Ok(found.is_none())
     })?;
+    owners.last().context("the preprocessor's output leaves more files than it enters")?;
     Ok(found)
 }

@@ -9,7 +9,7 @@ use std::path::Path;
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use crate::cache::store_of;
+use crate::cache::Pinned;
 use crate::frontend::{Flag, Frontend, Role};
 use crate::graph::Arg;
 use crate::words::listed;
@@ -50,15 +50,15 @@ fn within<'a>(root: &[u8], path: &'a [u8]) -> Option<&'a [u8]> {
     path.strip_prefix(root).filter(|rest| matches!(rest, [] | [b'/' | b'=', ..]))
 }
 
-fn stores(frontend: &Frontend) -> BTreeSet<Vec<u8>> {
+fn stores(frontend: &Frontend, pinned: &Pinned) -> BTreeSet<Vec<u8>> {
     paths(frontend)
-        .filter_map(|path| Some(store_of(Path::new(path))?.as_os_str().as_bytes().into()))
+        .filter_map(|path| Some(pinned.store_of(Path::new(path))?.as_os_str().as_bytes().into()))
         .collect()
 }
 
 /// Makes `__FILE__` in the pinned headers start with their package's name, wherever the home is.
-pub fn with_stores_mapped(frontend: &Frontend) -> Frontend {
-    let stores = stores(frontend).into_iter().filter(|store| {
+pub fn with_stores_mapped(frontend: &Frontend, pinned: &Pinned) -> Frontend {
+    let stores = stores(frontend, pinned).into_iter().filter(|store| {
         !store.contains(&b'=') && !maps(frontend, MACRO_MAP).any(|(old, _)| store.starts_with(old))
     });
     frontend.with(
@@ -68,10 +68,10 @@ pub fn with_stores_mapped(frontend: &Frontend) -> Frontend {
 
 impl Roots {
     /// Unless `maps_source`, the source's own path is in the result whatever the maps say.
-    pub fn of(frontend: &Frontend, maps_source: bool) -> Self {
+    pub fn of(frontend: &Frontend, pinned: &Pinned, maps_source: bool) -> Self {
         if frontend.value("-x").is_some_and(|language| language == "ir") {
             // The code has its paths already.
-            let stores = stores(frontend).into_iter().map(|store| (store, Vec::new()));
+            let stores = stores(frontend, pinned).into_iter().map(|store| (store, Vec::new()));
             return Self(
                 stores.chain(maps(frontend, DEBUG_MAP).map(|(old, new)| (old.into(), new.into()))).collect(),
             );
@@ -156,7 +156,7 @@ mod tests {
     fn hidden(flags: &str, folder: &str) -> Vec<OsString> {
         let line = format!("-cc1 -emit-obj -x c++ {flags} @/a.cpp").replace('@', folder);
         let frontend = Frontend::from_words(&crate::words::split(line.as_bytes())).unwrap();
-        Roots::of(&frontend, true).hide_in(&frontend).words()
+        Roots::of(&frontend, &Pinned::default(), true).hide_in(&frontend).words()
     }
 
     #[test]

@@ -44,8 +44,8 @@ impl Search {
         self.folders.iter().map(|(_, folder)| &**folder)
     }
 
-    pub fn searches(&self, folder: &Path) -> bool {
-        self.folders().any(|own| own.as_os_str() == folder.as_os_str())
+    pub fn standard_folders(&self) -> impl Iterator<Item = &Path> {
+        self.folders.iter().filter(|(origin, _)| *origin == Origin::Standard).map(|(_, folder)| &**folder)
     }
 
     pub fn system_folders(&self) -> impl Iterator<Item = &Path> {

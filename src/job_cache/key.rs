@@ -64,12 +64,12 @@ pub fn key_of(
     key.add("the repair of its output", format!("{:?}", job.repair));
     let program = which::which(&job.program)?;
     if program != env::current_exe()? {
-        key.add_tool(&program);
+        key.add_tool(&program, recorder.cache);
     }
     if program.ends_with("opencl-aot") || program.ends_with("ocloc") {
         // These load the device's own compiler, and the first builds for this very processor.
-        key.add_tool(Path::new("/etc/ld.so.cache"));
-        key.add_tool(Path::new("/etc/OpenCL/vendors"));
+        key.add_tool(Path::new("/etc/ld.so.cache"), recorder.cache);
+        key.add_tool(Path::new("/etc/OpenCL/vendors"), recorder.cache);
         let processors = fs::read_to_string("/proc/cpuinfo")?;
         key.add(
             "the processor",
@@ -91,7 +91,7 @@ pub fn key_of(
         let joined = word.as_encoded_bytes().split_once_str("=").and_then(|(_, value)| value.to_path().ok());
         for path in joined.into_iter().chain([Path::new(word)]) {
             if at > 0 && texts[at - 1] == "-mlink-builtin-bitcode" {
-                key.add_tool(path);
+                key.add_tool(path, recorder.cache);
             } else if let Some(digest) = recorder.cache.digest(path) {
                 key.add(format!("'{}'", shown(&roots.hide(path.as_os_str()))), digest);
             }

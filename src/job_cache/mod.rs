@@ -23,7 +23,6 @@ use crate::graph::{Arg, Job, Step};
 use crate::includes::preprocessed::assembly_may_read_files;
 use crate::includes::{Manifest, Recorder, Roots};
 use crate::plan::share;
-use crate::settings::Pch;
 use crate::sys;
 use crate::words;
 
@@ -128,14 +127,13 @@ impl<'a> Entry<'a> {
         // A vendor's results have one key, whichever architecture they were made for.
         let common = frontend.as_ref().filter(|_| job.step == Step::FrontEnd).map(share::common);
         let keyed_job = Job { args: common.map_or(job.args.clone(), |common| common.args()), ..job.clone() };
-        let roots =
-            Frontend::parse(&job.args).map(|command| Roots::of(&command, build.mapped_path(job).is_some()));
+        let (pinned, maps_source) = (&build.driver.toolchain.pinned, build.mapped_path(job).is_some());
+        let roots = Frontend::parse(&job.args).map(|command| Roots::of(&command, pinned, maps_source));
         let roots = roots.unwrap_or_default();
         let keyed = |skip| {
             let (mut key, named) = key_of(&keyed_job, build.workspace.path(), recorder, &roots, skip)?;
             if frontend.is_some() {
-                key.add_value("--offload-pch=eager", &(build.settings.pch == Pch::Eager));
-                key.add_value("--offload-all-passes", &share::inputs(job).is_some());
+                key.add_value("the shortcuts that it may take", &build.settings.shortcuts);
                 key.add(
                     "the source's mapped path",
                     build.mapped_path(job).unwrap_or_default().as_os_str().as_encoded_bytes(),

@@ -44,3 +44,10 @@ pub fn identifier(symbol: &str) -> Option<&str> {
 pub fn is_reserved(symbol: &str) -> bool {
     symbol.starts_with("llvm.") || identifier(symbol).is_some_and(|name| name.starts_with("__"))
 }
+
+/// Whether a mangled name is in a namespace of SYCL, of the standard library or of oneAPI.
+pub fn is_librarys(symbol: &str) -> bool {
+    let Some(name) = symbol.strip_prefix("_ZTS").or(symbol.strip_prefix("_Z")) else { return false };
+    let name = name.trim_start_matches(['Z', 'N', 'K', 'V', 'R', 'O']);
+    ["4sycl", "St", "Sa", "6oneapi", "9__gnu_cxx"].iter().any(|start| name.starts_with(start))
+}

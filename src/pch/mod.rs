@@ -1,199 +1,227 @@
-//! Precompiled headers. `docs/front-end.md` says what they promise.
+//! Precompiled headers. `docs/front-end.md` says what they promise, and why that holds.
 //!
-//! One holds SYCL's headers with their templates instantiated, and no text of the user's. A second,
-//! on top of it, may hold the libraries that the source includes next. On any doubt the caller
-//! compiles plainly.
+//! One has only headers of the closed set, with their templates instantiated. Every question about a
+//! source is put to clang's preprocessor, and on any doubt the caller compiles plainly.
 
-mod followers;
 mod hide;
+mod opening;
 mod overloads;
-mod prefix;
-pub mod reach;
+mod prelude;
 mod recipe;
-pub mod spelling;
+mod spelling;
 mod store;
 mod survey;
-mod vocabulary;
 
 use std::fs;
 use std::path::PathBuf;
 use std::process::Output;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
 
 use crate::build::Build;
 use crate::exec::Task;
 use crate::formats::depfile::Depfile;
-use crate::formats::integration_header;
 use crate::frontend::Frontend;
 use crate::graph::Arg;
-use crate::includes::{self, IncludeGraph, Manifest, Search};
-use crate::settings::Pch;
+use crate::includes::directives::Directive;
+use crate::includes::{self, Manifest, Place, Search};
 use crate::words;
 
-use prefix::Prefix;
-use recipe::Recipe;
-use store::{Made, Store};
+pub use hide::Visible;
+use prelude::{Extent, Prelude};
+use recipe::{Needs, Recipe};
+use store::Store;
 use survey::Survey;
-use vocabulary::Use;
 
 /// A smaller cache would evict them as they are made.
 const SMALLEST_CACHE: u64 = 256 << 20;
-/// With these the result depends on declarations or macros that the source never uses.
-const NEEDS_ALL_TEXT: &str =
-    "-imacros -debug-info-macro -femit-all-decls -fkeep-* -Wsystem-headers -Wunused-macros";
+/// With these the result depends on declarations or macros that the source never uses, or a host
+/// compile cannot be made to fail on a kernel without a description.
+const UNFIT_FLAGS: &str = "\
+    -imacros -debug-info-macro -femit-all-decls -fkeep-* -Wsystem-headers -Wunused-macros -Weverything \
+    -fno-sycl-unnamed-lambda";
 
-const AFTER: &str = include_str!("../../toolchains/pch/after.h");
+const AFTER_ON_DEVICE: &str = include_str!("../../toolchains/pch/device.h");
+const AFTER_ON_HOST: &str = include_str!("../../toolchains/pch/host.h");
 /// What a compile calls that text. No such file exists.
 const AFTER_NAME: &str = "/sycl-precompiled-after.h";
 
 /// A precompiled header that is ready for one compile.
 pub struct Header {
-    prefix: Prefix,
     path: PathBuf,
+    pub visible: Visible,
     survey: Survey,
-    /// The anchor's header, and then its followers' if they have one.
-    parts: Vec<Made>,
 }
 
-fn find_prefix(build: &Build, frontend: &Frontend) -> Result<Prefix> {
-    ensure!(
-        build.recorder().context("the cache is off")?.cache.settings.limit >= SMALLEST_CACHE,
-        "the cache is too small"
-    );
-    let needs_all = frontend.flags.iter().find(|flag| {
-        words::listed(NEEDS_ALL_TEXT, &flag.name) || flag.text().is_some_and(|kind| kind == "unused-types")
+fn check_flags(build: &Build, frontend: &Frontend) -> Result<()> {
+    let limit = build.recorder().context("the cache is off")?.cache.settings.limit;
+    ensure!(limit >= SMALLEST_CACHE, "the cache is too small");
+    let unfit = frontend.flags.iter().find(|flag| {
+        words::listed(UNFIT_FLAGS, &flag.name) || flag.text().is_some_and(|kind| kind == "unused-types")
     });
-    needs_all.map_or(Ok(()), |flag| Err(anyhow::anyhow!("it has the flag '{flag}'")))?;
-    Prefix::find(&Search::of(frontend), build.settings.pch == Pch::Eager)
+    match unfit {
+        Some(flag) => bail!("it has the flag '{flag}'"),
+        None => Ok(()),
+    }
 }
 
 /// Makes a host compile's header while the device compiles run, if no compile has tried before.
 pub fn prepare(build: &Build, task: &Task, frontend: &Frontend) -> Result<()> {
-    let prefix = find_prefix(build, frontend)?;
-    let recipe = Recipe::new(frontend, &prefix, None, false);
-    let store = Store::new(build, task, &recipe, None)?;
-    if store.is_known() { Ok(()) } else { store.get().map(drop) }
+    if !Store::new(build, task)?.has_been_wanted(frontend)? {
+        Header::find(build, task, frontend, &opening::guess(frontend))?;
+    }
+    Ok(())
 }
 
 impl Header {
     /// Finds, waits for or makes the header. Fails with the reason why the compile must run plainly.
     pub fn choose(build: &Build, task: &Task, frontend: &Frontend) -> Result<Self> {
-        let prefix = find_prefix(build, frontend)?;
         let integration_header = match frontend.is_device() {
-            true => None,
-            false => Some(
-                task.workspace
-                    .read(frontend.integration_header().context("it has no integration header")?)?,
-            ),
-        };
-        // Only a result that is the same bytes either way may depend on what the cache has seen.
-        let may_wait =
-            frontend.is_device() && !frontend.describes_declarations() && build.settings.pch != Pch::Verify;
-        let get = |base: Option<&Made>| {
-            let recipe = Recipe::new(frontend, &prefix, integration_header.as_deref(), base.is_some());
-            let store = Store::new(build, task, &recipe, base)?;
-            ensure!(!may_wait || store.is_worth_making(), "no other compile has wanted it yet");
-            store.get()
-        };
-        let (mut survey, base) = get(None)?;
-        let mut parts = vec![base];
-        if !prefix.followers.names.is_empty() {
-            match get(parts.first()) {
-                Ok((whole, layer)) => (survey, parts) = (whole, [parts, vec![layer]].concat()),
-                Err(reason) => build.explain(&task.job, "reads its libraries as text", reason),
+            true => Vec::new(),
+            false => {
+                task.workspace.read(frontend.integration_header().context("it has no integration header")?)?
             }
-        }
-        let path = parts[parts.len() - 1].path(build.recorder().context("the cache is off")?.cache);
-        let header = Self { prefix, path, survey, parts };
-        let described = integration_header.unwrap_or_default();
-        let described = described.to_str_lossy();
-        header.check_spelling(integration_header::parameters(&described).into_keys().map(str::as_bytes))?;
-        Ok(header)
+        };
+        Self::find(build, task, frontend, &integration_header)
     }
 
-    pub fn has_library_word(&self, word: &str) -> bool {
-        self.survey.vocabulary.has(word.as_bytes(), Use::InLibrary)
+    fn find(build: &Build, task: &Task, frontend: &Frontend, integration_header: &[u8]) -> Result<Self> {
+        check_flags(build, frontend)?;
+        let mut probed =
+            frontend.without("-remap-file -include-internal-footer").including_integration_header();
+        if let Some(name) = frontend.value("-include-internal-header") {
+            probed = probed.remapping(name, &task.write_scratch("h", opening::of(integration_header))?);
+        }
+        let first = Prelude::read(build, task, &probed, Extent::FirstHeader)?;
+        // Reading on through `sycl.hpp` takes time, so it waits for a sign that a library follows.
+        let names_library =
+            |found: &Directive| found.header().is_some_and(|name| name.path.starts_with("oneapi"));
+        if !build.driver.toolchain.home.libraries().is_empty()
+            && Search::of(frontend).any_directive(names_library)
+        {
+            let last = Prelude::read(build, task, &probed, Extent::LastHeader)?;
+            if last.includes.len() > first.includes.len() {
+                match Self::for_prelude(build, task, &probed, &last, integration_header) {
+                    Ok(header) => return Ok(header),
+                    Err(reason) => build.explain(&task.job, "reads its libraries as text", reason),
+                }
+            }
+        }
+        Self::for_prelude(build, task, &probed, &first, integration_header)
+    }
+
+    fn for_prelude(
+        build: &Build,
+        task: &Task,
+        frontend: &Frontend,
+        prelude: &Prelude,
+        integration_header: &[u8],
+    ) -> Result<Self> {
+        let integration_header = if prelude.has_opening { integration_header } else { b"" };
+        let (store, opening) = (Store::new(build, task)?, opening::of(integration_header));
+        let recipe = Recipe { frontend, prelude, opening: &opening };
+        if !frontend.is_device() {
+            store.note_as_wanted(frontend)?;
+        } else if !frontend.describes_declarations() && !build.settings.verifies {
+            // Its result is the same bytes with a header or without, so this may depend on earlier compiles.
+            ensure!(store.is_worth_making(&recipe)?, "no other compile has wanted it yet");
+        }
+
+        let (needs, survey) = store.survey(&recipe)?;
+        if let Some(fault) = &survey.fault {
+            bail!("{fault}");
+        }
+        if let Some(other) = recipe.includes().iter().find(|include| !survey.manifest.has(&include.path)) {
+            bail!("it finds '{}' by a path of its own", other.path.display());
+        }
+        check_macros(&recipe, &needs, &survey)?;
+        let steering = recipe.source_macros(&needs);
+        if let Some(first) = steering.first() {
+            let is_too_late = opening::is_followed_by_includes(integration_header);
+            ensure!(!is_too_late, "the headers consult the macro '{}'", first.name);
+            prelude.check_definitions(build, task, frontend, &steering)?;
+        }
+        prelude.check_after(build, task, frontend, &survey.macros)?;
+        let made = store.header(&recipe, &needs, &survey)?;
+        Ok(Self { path: store.path_of(&made), visible: made.visible, survey })
     }
 
     /// The command that uses it.
     pub fn apply(&self, task: &Task, frontend: &Frontend) -> Result<Frontend> {
-        let mut flags = vec![Arg::text("-include-pch"), Arg::text(&self.path), Arg::text("-include")];
-        if let Some(integration_header) = frontend.value("-include-internal-header") {
-            // Beside a precompiled header that flag is ignored, and the kernels would be lost.
-            flags.push(Arg::text(integration_header));
-        } else {
-            let remap = Arg::input(&task.write_scratch("h", AFTER)?).after(format!("{AFTER_NAME};"));
-            flags.extend([Arg::text(AFTER_NAME), Arg::text("-remap-file"), remap]);
-        }
-        Ok(frontend.without("-include-internal-header").with(flags))
+        let after =
+            task.write_scratch("h", if frontend.is_device() { AFTER_ON_DEVICE } else { AFTER_ON_HOST })?;
+        let flags =
+            [Arg::text("-include-pch"), Arg::text(&self.path), Arg::text("-include"), Arg::text(AFTER_NAME)];
+        // Beside a precompiled header its own flag is ignored, and the kernels would be lost.
+        Ok(frontend.including_integration_header().with(flags).remapping(AFTER_NAME, &after))
     }
 
-    fn check_spelling<'a>(&self, symbols: impl IntoIterator<Item = &'a [u8]>) -> Result<()> {
-        let mut templates = symbols.into_iter().flat_map(spelling::spelt_templates);
-        match templates.find(|name| self.survey.vocabulary.has(name, Use::Any)) {
-            Some(name) => {
-                anyhow::bail!("a symbol's name depends on how '{}' was first spelt", name.as_bstr())
+    /// Fails unless a plain compile would have had the same messages and symbols. `included` is what it read.
+    pub fn check(
+        &self,
+        build: &Build,
+        task: &Task,
+        frontend: &Frontend,
+        output: &Output,
+        included: &[PathBuf],
+    ) -> Result<()> {
+        let ours = ["/sycl-precompiled", "/sycl-integration-", ".pch", "__sycl_offload_"];
+        ensure!(!ours.iter().any(|word| output.stderr.contains_str(word)), "a message would name it");
+
+        let (search, mut closed_set, mut texts) =
+            (Search::of(frontend), build.closed_set(frontend), Vec::new());
+        for file in search.roots().chain(included.iter().cloned()) {
+            let is_closed = match closed_set.place(&file) {
+                Place::Sycl(_) | Place::Library(_) => true,
+                Place::Standard(_) => file.iter().any(|folder| folder == "c++"),
+                Place::Elsewhere => false,
+            };
+            if is_closed || self.survey.manifest.has(&file) {
+                continue;
             }
+            let text = fs::read(&file)?;
+            let is_system = search.system_folders().any(|folder| file.starts_with(folder));
+            let adds = !is_system && overloads::adds_library_function(&text);
+            ensure!(!adds, "'{}' adds a function to the namespace of a precompiled template", file.display());
+            texts.push(text);
+        }
+        let code = task.workspace.read(frontend.file("-o").context("its output is not known")?)?;
+        let symbols = spelling::symbols(&code).context("its symbols cannot be read")?;
+        match self.survey.vocabulary.first_doubt(&symbols, &texts) {
+            Some(name) => bail!("a symbol's name depends on how '{}' was first spelt", name.as_bstr()),
             None => Ok(()),
         }
     }
 
-    /// Fails unless a plain compile would have ended the same way, with the same messages and symbols.
-    pub fn check(
-        &self,
-        task: &Task,
-        frontend: &Frontend,
-        output: &Output,
-        graph: &IncludeGraph,
-    ) -> Result<()> {
-        let said = |words: &[&str]| words.iter().any(|word| output.stderr.contains_str(word));
-        ensure!(
-            !said(&["/sycl-precompiled", "/sycl-integration-", ".pch", "__sycl_offload_"]),
-            "a message would name it"
-        );
-        let is_ordinary_error = output.status.code() == Some(1)
-            && !self.prefix.moves_code
-            && said(&["error"])
-            && !said(&["after instantiation", "has already been instantiated", "Stack dump"]);
-        ensure!(output.status.success() || is_ordinary_error, "with it the compile failed");
-
-        let Prefix { assumed_taken, assumed_absent, followers, .. } = &self.prefix;
-        let mut taken = assumed_taken.iter().chain(&followers.assumed_taken);
-        if let Some((_, header)) = taken.find(|(includer, header)| !graph.has_edge(includer, header)) {
-            anyhow::bail!("'{}' is under a false condition", header.display());
-        }
-        if let Some(header) = assumed_absent.iter().find(|header| graph.has_file(header)) {
-            anyhow::bail!("'{}' may come before sycl.hpp", header.display());
-        }
-        let search = Search::of(frontend);
-        let is_users = |file: &&PathBuf| !search.system_folders().any(|folder| file.starts_with(folder));
-        let mut instantiates = false;
-        for file in graph.files.iter().chain([&search.source]).filter(is_users) {
-            let text = fs::read(file)?;
-            instantiates |= spelling::has_explicit_instantiation(&text);
-            let adds = overloads::adds_library_function(&text);
-            ensure!(!adds, "'{}' adds a function to the namespace of a precompiled template", file.display());
-        }
-        let Some(code) = frontend.file("-o").filter(|_| output.status.success()) else { return Ok(()) };
-        self.check_spelling(spelling::shared_symbols(&task.workspace.read(code)?, instantiates))
-    }
-
     /// Adds the header's files to the compile's depfile, if it wrote one, and gives them.
     pub fn finish(self, task: &Task, frontend: &Frontend) -> Result<Manifest> {
-        if let Some(path) =
-            frontend.file("-dependency-file").map(|file| task.path_of(file)).filter(|path| path.exists())
-        {
+        if let Some(path) = frontend.file("-dependency-file").map(|file| task.path_of(file)) {
             let mut depfile = Depfile::parse(&fs::read(&path)?)?;
-            let own = self.parts.into_iter().flat_map(|part| part.dependencies).map(PathBuf::from);
+            let own = self.survey.dependencies.into_iter().map(PathBuf::from);
             depfile.extend(own.filter(|_| frontend.has("-sys-header-deps")));
-            let is_ours = |file: &PathBuf| {
-                includes::is_generated(file) || file.extension().is_some_and(|end| end == "pch")
-            };
-            depfile.files.retain(|file| !is_ours(file));
+            depfile.files.retain(|file| !includes::is_generated(file) && *file != self.path);
             fs::write(path, depfile.write(false))?;
         }
         Ok(self.survey.manifest)
     }
+}
+
+/// Fails unless each of the user's macros means the same to the headers as at its own place in the source,
+/// and is the same afterwards.
+fn check_macros(recipe: &Recipe, needs: &Needs, survey: &Survey) -> Result<()> {
+    for known in recipe.macros() {
+        let (name, is_needed) = (&known.name, needs.macros.contains(&*known.name));
+        // A flag that the header was made with is not applied a second time.
+        let is_applied_again = !(known.is_from_flag && is_needed);
+        ensure!(
+            !(is_applied_again && survey.touched.contains(&**name)),
+            "the headers change the macro '{name}'"
+        );
+        ensure!(
+            !(is_needed && known.follows_a_header),
+            "it sets the macro '{name}' between two includes, and the headers consult it"
+        );
+    }
+    Ok(())
 }

@@ -1,35 +1,11 @@
-//! Finds text whose calls might mean other functions with a precompiled header than without.
-
-use bstr::ByteSlice;
+//! Finds functions that a source adds to the libraries' namespaces. C++ gives a program no defined
+//! meaning if they change a template that has been used before, but it would have one in a plain compile.
 
 use crate::includes::lexer::Spliced;
-use crate::words::listed;
-
-/// Words that come before a parenthesis without naming a function.
-const KEYWORDS: &str = "\
-    if else for while switch return sizeof alignof alignas decltype noexcept throw catch new delete operator \
-    defined static_assert assert void bool char short int long unsigned float double const constexpr __*";
-
-/// Shows `visit` each name that is declared or called as a function without a qualifier, and
-/// `__COUNTER__`, whose value depends on the order of the headers just as such a call may.
-pub fn for_each_call(text: &[u8], mut visit: impl FnMut(&[u8])) {
-    let text = Spliced::new(text);
-    let (mut name, mut previous): (Option<&[u8]>, &[u8]) = (None, b"");
-    for token in text.tokens() {
-        match token.text {
-            b"(" => {
-                name.filter(|name| !listed(KEYWORDS, &name.to_str_lossy())).into_iter().for_each(&mut visit)
-            }
-            b"__COUNTER__" => visit(token.text),
-            _ => {}
-        }
-        name = (token.is_identifier() && !matches!(previous, b"." | b":")).then_some(token.text);
-        previous = token.text;
-    }
-}
 
 /// Clang instantiates function templates at the end of a source, where argument-dependent lookup sees
-/// such a function. A precompiled header has instantiated its own before. Specializations of class templates, such as `std::hash`, do not count.
+/// such a function. A precompiled header has instantiated its own before. Specializations of class
+/// templates, such as `std::hash`, do not count.
 pub fn adds_library_function(text: &[u8]) -> bool {
     let text = Spliced::new(text);
     // For each open brace, whether it is a library's namespace.

@@ -1,88 +1,117 @@
 //! Finds symbols whose names may depend on a precompiled header.
 //!
 //! A template's signature may hold an expression such as `std::is_integral<T>::value`. Clang mangles that
-//! with the qualifiers of the first equal expression that it met, and it meets a precompiled header's
-//! in another order. So the host could ask for a kernel by a name that the device did not give it.
+//! with the qualifiers of the first equal expression that it met. In a plain compile that is the
+//! headers' own, but a precompiled header's are read only when they are needed.
+
+use std::collections::HashSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use bstr::ByteSlice;
 use object::{Object, ObjectSymbol};
+use serde::{Deserialize, Serialize};
 
 use crate::formats::bitcode;
-use crate::includes::lexer::Spliced;
+use crate::includes::directives;
+use crate::includes::lexer::is_word_byte;
+use crate::passes::is_librarys;
 
-/// Every source that uses one of these libraries' templates defines it too, so any name will do.
-const LIBRARIES: [&str; 5] = ["4sycl", "St", "Sa", "6oneapi", "9__gnu_cxx"];
+/// The words of the headers' preprocessed text, as hashes. A collision can only make us more careful.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Vocabulary {
+    words: HashSet<u32>,
+    /// Those that follow `::std::`.
+    globally_qualified: HashSet<u32>,
+}
 
-/// The names that follow the mangling's `sr`, if the last one has template arguments, and the text from those on.
-fn qualified_template(mut text: &[u8]) -> Option<(&[u8], &[u8])> {
-    loop {
-        let digits = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
-        let (name, rest) = text[digits..].split_at_checked(text[..digits].to_str().ok()?.parse().ok()?)?;
-        if rest.starts_with(b"I") {
-            return Some((name, rest));
+fn hash(word: &[u8]) -> u32 {
+    let mut hasher = DefaultHasher::new();
+    word.hash(&mut hasher);
+    hasher.finish() as u32
+}
+
+/// Splits off a name that follows its length.
+fn source_name(text: &[u8]) -> Option<(&[u8], &[u8])> {
+    let digits = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    text[digits..].split_at_checked(text[..digits].to_str().ok()?.parse().ok()?)
+}
+
+/// What a qualified name in a mangled expression stands for: its first template, or else its last name.
+fn subject(text: &[u8]) -> Option<&[u8]> {
+    let (name, rest) = source_name(text)?;
+    match rest {
+        [b'I', ..] => Some(name),
+        [b'E', rest @ ..] => Some(source_name(rest).map_or(name, |(last, _)| last)),
+        _ => subject(rest),
+    }
+}
+
+impl Vocabulary {
+    pub fn add(&mut self, line: &[u8]) {
+        self.words.extend(directives::words(line).map(hash));
+        for at in line.find_iter("::std::").filter(|&at| at == 0 || !is_word_byte(line[at - 1])) {
+            self.globally_qualified.extend(directives::words(&line[at..]).nth(1).map(hash));
         }
-        text = rest;
+    }
+
+    /// The names in a symbol that the headers may have spelt with other qualifiers.
+    fn ambiguous<'a>(&self, symbol: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
+        symbol.find_iter("sr").filter_map(move |at| {
+            let (before, rest) = (&symbol[..at], &symbol[at + 2..]);
+            let name = subject(rest)?;
+            // Without any qualifier, a function or a variable makes another expression.
+            let is_only_spelling = rest.starts_with(b"3stdE")
+                && !before.ends_with(b"gs")
+                && !self.globally_qualified.contains(&hash(name));
+            (self.words.contains(&hash(name)) && !is_only_spelling).then_some(name)
+        })
+    }
+
+    /// Such a name in one of the symbols. A library's own symbol counts only if the user's text has
+    /// the name too, since only then can another spelling have come first.
+    pub fn first_doubt<'a>(&self, symbols: &[&'a [u8]], users_texts: &[Vec<u8>]) -> Option<&'a [u8]> {
+        let mut librarys = HashSet::new();
+        for symbol in symbols {
+            match (self.ambiguous(symbol).next(), is_librarys(&symbol.to_str_lossy())) {
+                (Some(name), false) => return Some(name),
+                (Some(_), true) => librarys.extend(self.ambiguous(symbol)),
+                (None, _) => {}
+            }
+        }
+        let texts = users_texts.iter().take_while(|_| !librarys.is_empty());
+        texts.flat_map(|text| directives::words(text)).find_map(|word| librarys.get(word).copied())
     }
 }
 
-/// The class templates in a symbol whose qualifiers are as some text spelt them.
-pub fn spelt_templates(symbol: &[u8]) -> impl Iterator<Item = &[u8]> {
-    symbol.find_iter("sr").filter_map(|at| Some(qualified_template(&symbol[at + 2..])?.0))
-}
-
-/// A symbol's name without those qualifiers.
-pub fn without_qualifiers(symbol: &str) -> String {
-    let parts = symbol.split("sr").enumerate().map(|(at, part)| match qualified_template(part.as_bytes()) {
-        Some((name, rest)) if at > 0 => format!("{}{}{}", name.len(), name.as_bstr(), rest.as_bstr()),
-        _ => part.to_owned(),
-    });
-    Vec::from_iter(parts).join("sr")
-}
-
-fn is_librarys(symbol: &[u8]) -> bool {
-    let name = symbol.strip_prefix(b"_Z").unwrap_or_default().trim_start_with(|code| "ZNKVRO".contains(code));
-    LIBRARIES.iter().any(|start| name.starts_with_str(start))
-}
-
-/// The symbols of an object or of bitcode on whose names another compile must agree.
-pub fn shared_symbols(code: &[u8], instantiates_explicitly: bool) -> Vec<&[u8]> {
+/// The symbols of an object or of bitcode. `None` if they cannot be read.
+pub fn symbols(code: &[u8]) -> Option<Vec<&[u8]>> {
     if let Ok(object) = object::File::parse(code) {
-        let symbols = object.symbols().filter_map(|symbol| Some((symbol.name_bytes().ok()?, symbol)));
-        let is_shared = |name, is_undefined| is_undefined || instantiates_explicitly && !is_librarys(name);
-        return symbols
-            .filter(|(name, it)| is_shared(name, it.is_undefined()))
-            .map(|(name, _)| name)
-            .collect();
+        return object.symbols().map(|symbol| symbol.name_bytes().ok()).collect();
     }
-    let names = bitcode::symbol_names(code);
+    let names = Some(bitcode::symbol_names(code)).filter(|names| !names.is_empty())?;
     let starts = Vec::from_iter(names.find_iter("_Z").chain([names.len()]));
-    starts.windows(2).map(|pair| &names[pair[0]..pair[1]]).filter(|name| !is_librarys(name)).collect()
-}
-
-pub fn has_explicit_instantiation(text: &[u8]) -> bool {
-    let text = Spliced::new(text);
-    let tokens = Vec::from_iter(text.tokens().map(|token| token.text));
-    tokens
-        .windows(3)
-        .any(|three| three[1] == b"template" && three[2] != b"<" && !matches!(three[0], b"." | b":" | b">"))
+    Some(starts.windows(2).map(|pair| &names[pair[0]..pair[1]]).collect())
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-
     #[test]
-    fn a_templates_qualifiers_are_found_and_dropped() {
-        let spelt =
-            |qualifiers| format!("_Z4usrxIfENSt9enable_ifIXntsr{qualifiers}7is_voidIT_EE5valueEvE4typeEv");
-        assert_eq!(Vec::from_iter(spelt_templates(spelt("3std").as_bytes())), [b"is_void"]);
-        assert_eq!(without_qualifiers(&spelt("4sycl3ext")), spelt(""));
-        assert_eq!(spelt_templates(b"_Z1fIfENSt9enable_ifIXsr3stdE9is_void_vIT_EEvE4typeEv").count(), 0);
-    }
-
-    #[test]
-    fn only_an_instantiation_counts() {
-        assert!(has_explicit_instantiation(b"int i; template void f<int>();"));
-        assert!(!has_explicit_instantiation(b"; template <class T> void f(T t) { t.template g<1>(); }"));
+    fn a_name_is_in_doubt_if_the_headers_and_the_user_may_spell_it_differently() {
+        let mut vocabulary = super::Vocabulary::default();
+        vocabulary.add(b"is_void<T>::value && std::is_void_v<T> && ::std::is_enum_v<T> && detail::fits_v<T>");
+        for (owner, expression, users_text, expected) in [
+            ("3usr", "sr3std7is_voidIT_EE5value", "", Some("is_void")),
+            ("3usr", "sr4mine6is_ownIT_EE5value", "", None),
+            ("3usr", "sr3stdE9is_void_vIT_E", "", None),
+            ("3usr", "gssr3stdE9is_void_vIT_E", "", Some("is_void_v")),
+            ("3usr", "sr3stdE9is_enum_vIT_E", "", Some("is_enum_v")),
+            ("3usr", "sr4sycl6detailE6fits_vIT_E", "", Some("fits_v")),
+            ("St4swap", "sr7is_voidIT_EE5value", "is_void_v", None),
+            ("St4swap", "sr7is_voidIT_EE5value", "std::is_void<T>", Some("is_void")),
+        ] {
+            let symbol = format!("_Z{owner}IfENSt9enable_ifIX{expression}EvE4typeEv");
+            let found = vocabulary.first_doubt(&[symbol.as_bytes()], &[users_text.into()]);
+            assert_eq!(found, expected.map(str::as_bytes), "{symbol}");
+        }
     }
 }

@@ -1,41 +1,48 @@
-//! Precompiled headers in the cache: finding one, waiting for one, and making one.
+//! Precompiled headers in the cache, with clang's answers about them: finding one, waiting for one, making one.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use bstr::ByteSlice;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::hide::hide_declarations;
-use super::recipe::Recipe;
-use super::survey::{Survey, survey};
+use super::hide::{Visible, hide_declarations};
+use super::recipe::{self, Needs, Recipe};
+use super::survey::{self, Survey};
 use crate::build::Build;
-use crate::cache::{Cache, Digest};
+use crate::cache::Digest;
 use crate::exec::Task;
-use crate::formats::depfile::Depfile;
+use crate::frontend::Frontend;
 use crate::graph::{Arg, Job, Step};
-use crate::includes::{Recorder, Roots};
+use crate::includes::{Recorder, Roots, Search};
 use crate::{files, job_cache};
 
-/// How many choices of macros and folders are kept for one set of other flags.
-const VARIANTS: usize = 8;
 /// Compiles further apart than this are not one build.
 const ONE_BUILD: Duration = Duration::from_secs(15 * 60);
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Record {
-    pub survey: Survey,
-    pub made: Option<Made>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Made {
     digest: Digest,
-    /// Its files, as a depfile names them.
-    pub dependencies: Vec<OsString>,
+    pub visible: Visible,
+}
+
+/// What clang said about one set of the user's macros and folders.
+#[derive(Serialize, Deserialize)]
+struct Answer {
+    needs: Needs,
+    /// It holds for as long as [`Store::evidence`] is this.
+    evidence: Digest,
+}
+
+pub struct Store<'a> {
+    build: &'a Build<'a>,
+    task: &'a Task<'a>,
+    recorder: Recorder<'a>,
 }
 
 impl Made {
@@ -43,166 +50,155 @@ impl Made {
     fn name(&self) -> String {
         format!("{}.pch", hex::encode(self.digest))
     }
-
-    pub fn path(&self, cache: &Cache) -> PathBuf {
-        cache.path(&self.name())
-    }
-}
-
-/// The headers of one recipe, whatever the user's macros and folders.
-pub struct Store<'a> {
-    build: &'a Build<'a>,
-    task: &'a Task<'a>,
-    recorder: Recorder<'a>,
-    recipe: &'a Recipe<'a>,
-    /// The header that this one goes on top of.
-    base: Option<&'a Made>,
-    name: String,
 }
 
 impl<'a> Store<'a> {
-    pub fn new(build: &'a Build, task: &'a Task, recipe: &'a Recipe, base: Option<&'a Made>) -> Result<Self> {
-        let recorder = build.recorder().context("the cache is off")?;
-        let job = Job { args: recipe.common_command().args(), ..task.job.clone() };
-        let (mut key, _) =
-            job_cache::key_of(&job, task.workspace.path(), recorder, &Roots::default(), |_| false)?;
-        key.add("the text", [recipe.text_to_anchor(|_| false), recipe.includes().concat()].concat());
-        // A header records where its base is.
-        key.add(
-            "the base",
-            base.map(|base| base.path(recorder.cache)).unwrap_or_default().as_os_str().as_encoded_bytes(),
-        );
-        Ok(Self { build, task, recorder, recipe, base, name: key.name() })
+    pub fn new(build: &'a Build, task: &'a Task) -> Result<Self> {
+        Ok(Self { build, task, recorder: build.recorder().context("the cache is off")? })
     }
 
-    fn entry(&self, ending: impl std::fmt::Display) -> String {
-        format!("{}.{ending}", self.name)
+    pub fn path_of(&self, made: &Made) -> PathBuf {
+        self.recorder.cache.path(&made.name())
     }
 
-    /// Whether any compile has got as far as a survey.
-    pub fn is_known(&self) -> bool {
-        (0..VARIANTS).any(|variant| self.recorder.cache.last_used(&self.entry(variant)).is_some())
+    fn name(&self, command: &Frontend, text: &[u8], kind: &str) -> Result<String> {
+        let job = Job { args: command.args(), ..self.task.job.clone() };
+        let work = self.task.workspace.path();
+        let (mut key, _) = job_cache::key_of(&job, work, self.recorder, &Roots::default(), |_| false)?;
+        key.add("the text", text);
+        Ok(format!("{}.{kind}", key.name()))
+    }
+
+    /// The name of a note that a compile with these flags, whatever its macros and folders, wanted this.
+    fn wish(&self, frontend: &Frontend, text: &[u8]) -> Result<String> {
+        self.name(&recipe::command(frontend, &Needs::default()), text, "wanted")
+    }
+
+    pub fn has_been_wanted(&self, frontend: &Frontend) -> Result<bool> {
+        Ok(self.recorder.cache.last_used(&self.wish(frontend, b"")?).is_some())
+    }
+
+    pub fn note_as_wanted(&self, frontend: &Frontend) -> Result<()> {
+        File::create(self.recorder.cache.path_to_write(&self.wish(frontend, b"")?))
+            .context("the cache cannot be written")?;
+        Ok(())
     }
 
     /// Making a header costs a third more than a compile, so it waits for a second one to want it. A
     /// build of many sources bets that one will, unless its last such bet is still open.
-    pub fn is_worth_making(&self) -> bool {
+    pub fn is_worth_making(&self, recipe: &Recipe) -> Result<bool> {
         let (cache, invocation) = (self.recorder.cache, &self.build.driver.invocation);
-        let is_first = File::create_new(cache.path_to_write(&self.entry("wanted"))).is_ok();
+        let wish = self.wish(recipe.frontend, &recipe.text_with(|_, _| Vec::new()))?;
+        let is_first = File::create_new(cache.path_to_write(&wish)).is_ok();
         let bet = format!("{}.bet", blake3::hash(self.task.job.side.to_string().as_bytes()));
         let is_recent =
             cache.last_used(&bet).is_some_and(|time| time.elapsed().unwrap_or_default() < ONE_BUILD);
         let open_bet = cache.value::<String>(&bet).filter(|name| is_recent && !name.is_empty());
         if !is_first {
-            if open_bet.as_ref() == Some(&self.name) {
+            if open_bet.as_ref() == Some(&wish) {
                 cache.put(&bet, &"", &[]);
             }
-            return true;
+            return Ok(true);
         }
         let bets = open_bet.is_none()
             && (invocation.sources().count() > 1 || self.build.settings.is_under_build_system);
         if bets {
-            cache.put(&bet, &self.name, &[]);
+            cache.put(&bet, &wish, &[]);
         }
-        bets
+        Ok(bets)
     }
 
-    /// The record that fits this compile, with its entry's name.
-    fn find(&self) -> Option<(String, Record)> {
-        let cache = self.recorder.cache;
-        (0..VARIANTS).map(|variant| self.entry(variant)).find_map(|name| {
-            let mut record: Record = cache.get(&name, |Record { survey, .. }: &Record| {
-                let fits = self.recipe.choices(&survey.vocabulary, &survey.manifest) == survey.choices;
-                (fits && survey.manifest.check(cache).is_ok()).then(Vec::new)
-            })?;
-            record.made.take_if(|made| !cache.is_intact(&made.name(), made.digest));
-            Some((name, record))
-        })
+    /// The entry of this name if it `holds`. Otherwise one process makes it, and the others wait.
+    fn once<T: Serialize + DeserializeOwned>(
+        &self,
+        name: &str,
+        holds: impl Fn(&T) -> bool,
+        make: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let find = || self.recorder.cache.value(name).filter(&holds);
+        if let Some(found) = find() {
+            return Ok(found);
+        }
+        let _lock = self.build.lock(self.task, name)?;
+        match find() {
+            Some(found) => Ok(found),
+            None => make().inspect(|made| self.recorder.cache.put(name, made, &[])),
+        }
     }
 
-    /// Gives the header, or fails with the reason why this compile has none.
-    pub fn get(&self) -> Result<(Survey, Made)> {
-        if let Some((_, Record { survey, made })) = self.find() {
-            self.check(&survey)?;
-            if let Some(made) = made {
-                return Ok((survey, made));
+    /// What the headers need of this source's macros and folders, and what they are with those alone.
+    pub fn survey(&self, recipe: &Recipe) -> Result<(Needs, Survey)> {
+        let (cache, (question, text)) = (self.recorder.cache, survey::question(recipe));
+        let name = self.name(&question, &text, "needs")?;
+        if let Some(Answer { needs, evidence }) = cache.value(&name) {
+            let survey = self.survey_with(recipe, &needs)?;
+            if Self::evidence(recipe, &survey) == evidence {
+                return Ok((needs, survey));
             }
         }
-        let _lock = self.build.lock(self.task, &self.name)?;
-        let (name, mut record) = self.find().map_or_else(|| self.start_record(), Ok)?;
-        if record.made.is_none() && self.check(&record.survey).is_ok() {
-            match self.make(&record.survey)? {
-                Ok(made) => record.made = Some(made),
-                Err(fault) => record.survey.fault = Some(fault),
-            }
+        let (needs, files): (Needs, BTreeSet<OsString>) = survey::needs(self.task, recipe)?;
+        let survey = self.survey_with(recipe, &needs)?;
+        if let Some(file) = files.symmetric_difference(&survey.dependencies).next() {
+            anyhow::bail!("its headers find '{}' by a relative path", file.display());
         }
-        self.recorder.cache.put(&name, &record, &[]);
-        self.check(&record.survey)?;
-        Ok((record.survey, record.made.context("it was not made")?))
+        cache.put(&name, &Answer { needs: needs.clone(), evidence: Self::evidence(recipe, &survey) }, &[]);
+        Ok((needs, survey))
     }
 
-    fn check(&self, survey: &Survey) -> Result<()> {
-        survey
-            .fault
-            .clone()
-            .map_or_else(|| self.recipe.check_order(&survey.vocabulary), |fault| Err(anyhow!(fault)))
+    /// Changes with the headers, and when one of the user's folders gains a file that they look for.
+    fn evidence(recipe: &Recipe, survey: &Survey) -> Digest {
+        let found = survey.manifest.found_by(&Search::of(recipe.frontend));
+        blake3::hash(&postcard::to_stdvec(&(survey.digest, found)).expect("it is plain data")).into()
     }
 
-    /// It takes the place of the variant that was used longest ago.
-    fn start_record(&self) -> Result<(String, Record)> {
-        let survey = survey(self.task, self.recipe, self.recorder, &self.build.driver.toolchain.root)?;
-        let names = (0..VARIANTS).map(|variant| self.entry(variant));
-        let oldest =
-            names.min_by_key(|name| self.recorder.cache.last_used(name)).expect("there are variants");
-        Ok((oldest, Record { survey, made: None }))
+    fn survey_with(&self, recipe: &Recipe, needs: &Needs) -> Result<Survey> {
+        let (command, text) = (recipe::command(recipe.frontend, needs), recipe.text(needs));
+        self.once(
+            &self.name(&command, &text, "survey")?,
+            |survey: &Survey| survey.manifest.check(self.recorder.cache).is_ok(),
+            || survey::survey(self.build, self.task, self.recorder, &command, &text),
+        )
     }
 
-    /// The inner error is a fault of the text. The outer one, such as a full disk or a signal, may pass.
-    fn make(&self, survey: &Survey) -> Result<Result<Made, String>> {
-        let Self { task, recipe, recorder: Recorder { cache, .. }, .. } = *self;
-        let (header, depfile) = (task.scratch_file("pch"), task.scratch_file("d"));
+    /// Gives the header, or fails with the reason why there is none.
+    pub fn header(&self, recipe: &Recipe, needs: &Needs, survey: &Survey) -> Result<Made> {
+        let (command, text) = (recipe::command(recipe.frontend, needs), recipe.text(needs));
+        let name = self.name(&command, &[&text[..], &survey.digest].concat(), "header")?;
+        let is_intact = |made: &Made| self.recorder.cache.is_intact(&made.name(), made.digest);
+        let made = self.once(
+            &name,
+            |made: &Option<Made>| made.as_ref().is_none_or(is_intact),
+            || self.make(&command, &text, survey),
+        )?;
+        made.ok_or_else(|| anyhow!("its headers give a warning or an error"))
+    }
+
+    /// `None` if the text is at fault, which is remembered. An error, such as a full disk, may pass.
+    fn make(&self, command: &Frontend, text: &[u8], survey: &Survey) -> Result<Option<Made>> {
+        let Self { build, task, recorder } = *self;
+        let header = task.scratch_file("pch");
         // The cache goes by files' contents, so their dates must not matter to clang either.
-        let mut flags = Vec::from(
-            ["-fno-pch-timestamp", "-sys-header-deps", "-MT", "_", "-dependency-file"].map(Arg::text),
-        );
-        flags.push(Arg::output(&depfile));
-        flags.extend(match self.base {
-            // Another library's templates may yet meet the source's overloads, so they wait for its end.
-            Some(base) => vec![Arg::text("-include-pch"), Arg::text(base.path(cache))],
-            None => vec![Arg::text("-fpch-instantiate-templates")],
-        });
-        let command = recipe
-            .command(recipe.consults(&survey.vocabulary, &survey.manifest))
-            .doing("-emit-pch", &header)
-            .with(flags);
-        let stdin = Some(task.write_scratch("h", recipe.text(&survey.choices))?);
+        let flags = ["-fno-pch-timestamp", "-fpch-instantiate-templates"].map(Arg::text);
+        let (args, stdin) =
+            (command.doing("-emit-pch", &header).with(flags).args(), task.write_scratch("h", text)?);
         let output =
-            task.run(Job { step: Step::Precompile, args: command.args(), stdin, ..task.job.clone() })?;
+            task.run(Job { step: Step::Precompile, args, stdin: Some(stdin), ..task.job.clone() })?;
         // A compile that uses the header could not repeat a warning.
-        if output.status.code().is_some() && output.stderr.contains_str(super::recipe::NAME) {
-            return Ok(Err("its headers give a warning or an error".into()));
+        if output.status.code().is_some() && output.stderr.contains_str(recipe::NAME) {
+            return Ok(None);
         }
         ensure!(output.status.success() && output.stderr.is_empty(), "making it failed");
-        survey.manifest.files().try_for_each(|file| self.recorder.ensure_settled(file))?;
+        survey.manifest.files().try_for_each(|file| recorder.ensure_settled(file))?;
 
-        let mut bytes = task.workspace.read(&header)?;
-        fs::remove_file(task.path_of(&header))?;
-        let format = self
-            .build
-            .driver
-            .toolchain
-            .release
-            .pch_format
-            .filter(|_| command.is_device() && self.base.is_none());
-        format.map_or(Ok(()), |version| hide_declarations(&mut bytes, version))?;
-        let listed = Depfile::parse(&task.workspace.read(&depfile)?)?.files;
-        let made = Made {
-            digest: blake3::hash(&bytes).into(),
-            dependencies: listed.into_iter().map(Into::into).collect(),
+        let mut bytes = survey::take(task, &header)?;
+        let visible = match build.driver.toolchain.release.pch_format {
+            Some(version) if command.is_device() => hide_declarations(&mut bytes, version)?,
+            _ => Visible::everything(),
         };
-        files::replace(&cache.path_to_write(&made.name()), &bytes[..])
+        let made = Made { digest: blake3::hash(&bytes).into(), visible };
+        files::replace(&recorder.cache.path_to_write(&made.name()), &bytes[..])
             .context("the cache cannot be written")?;
-        cache.count_file(&made.name());
-        Ok(Ok(made))
+        recorder.cache.count_file(&made.name());
+        Ok(Some(made))
     }
 }

@@ -1,161 +1,153 @@
-//! Preprocesses a recipe to learn which files and words it has, and whether it may be precompiled.
+//! Asks the preprocessor about a recipe: what it needs of the user's, and which files and macros it has.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
+use std::process::Output;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use super::overloads::for_each_call;
-use super::recipe::{Choices, Recipe};
-use super::vocabulary::{Builder, Use, Vocabulary};
+use super::prelude::Macro;
+use super::recipe::{self, Needs, Recipe};
+use super::spelling::Vocabulary;
+use crate::build::Build;
+use crate::cache::Digest;
 use crate::exec::Task;
-use crate::frontend::Role;
-use crate::graph::{Arg, Job, Step};
-use crate::includes::lexer::Spliced;
-use crate::includes::preprocessed::{self, Line};
-use crate::includes::{self, IncludeGraph, Manifest, Recorder, Search, directives};
-use crate::words;
+use crate::formats::depfile::Depfile;
+use crate::frontend::Frontend;
+use crate::graph::{Arg, File, Job, Step};
+use crate::includes::{self, Manifest, Owner, Recorder, Search, directives, preprocessed};
 
-const FOLLOWERS: &[u8] = b"__sycl_offload_followers";
-const AGAIN: &[u8] = b"__sycl_offload_again";
+/// What messages call the place of a definition that clang is asked about. Its line is its number.
+const ASKED: &str = "/sycl-asked";
+const END_OF_HEADERS: &str = "__sycl_offload_end_of_headers";
 
-/// A library's header with one of these may hold device code, or something that the host must register.
-const DEVICE_WORDS: [&[u8]; 4] =
-    [b"sycl_device", b"specialization_id", b"device_global", b"add_ir_attributes_function"];
-/// These end with their statement, or a precompiled header carries their state.
-const HARMLESS_PRAGMAS: &str =
-    "diagnostic system_header unroll nounroll loop ivdep vector forceinline simd omp pack visibility";
-
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Survey {
-    pub choices: Choices,
-    pub vocabulary: Vocabulary,
     pub manifest: Manifest,
+    /// Of its files and its preprocessed text.
+    pub digest: Digest,
+    /// Its files, as a depfile names them.
+    pub dependencies: BTreeSet<OsString>,
+    /// The macros that the headers define or undefine, and the words of their pragmas.
+    pub touched: BTreeSet<Vec<u8>>,
+    /// Directives that give a preprocessor the macros which a compile has after the precompiled header.
+    pub macros: Vec<u8>,
+    pub vocabulary: Vocabulary,
     /// Why it must not be precompiled.
     pub fault: Option<String>,
 }
 
-fn is_sycls(file: &[u8]) -> bool {
-    file.contains_str("/include/sycl/") && !file.contains_str("/stl_wrappers/")
-}
-
-/// Whether a file is another library's than SYCL or the standard one. All that SYCL includes is one of those.
-fn is_library(file: &[u8], is_after_anchor: bool) -> bool {
-    let is_standard = ["/c++/", "/lib/clang/", "/bits/"].iter().any(|folder| file.contains_str(folder));
-    file.contains_str("/include/oneapi/")
-        || is_after_anchor && !is_standard && !file.contains_str("/include/sycl/")
-}
-
-/// The source includes its headers again after the precompiled one, so they are read twice here too.
-pub fn survey(task: &Task, recipe: &Recipe, recorder: Recorder, toolchain: &Path) -> Result<Survey> {
-    let [anchor, followers] = recipe.includes();
-    let text =
-        [&recipe.text_to_anchor(|_| true), FOLLOWERS, b"\n", &followers, AGAIN, b"\n", &anchor, &followers]
-            .concat();
-    let (listing, graph) = (task.scratch_file("ii"), task.scratch_file("dot"));
-    let command = recipe.command(|_| true).doing("-E", &listing).with([
-        Arg::text("-dD"),
-        Arg::text("-dependency-dot"),
-        Arg::output(&graph),
-    ]);
-    let stdin = Some(task.write_scratch("h", &text)?);
-    let output = task.run(Job { step: Step::Preprocess, args: command.args(), stdin, ..task.job.clone() })?;
+/// Runs the preprocessor on a text, and also gives the files that it read or found.
+fn preprocess(task: &Task, command: &Frontend, text: &[u8]) -> Result<(Output, BTreeSet<OsString>)> {
+    let depfile = task.scratch_file("d");
+    let listing = ["-sys-header-deps", "-MT", "_", "-dependency-file"].map(Arg::text);
+    let args = command.with(listing.into_iter().chain([Arg::output(&depfile)])).args();
+    let stdin = Some(task.write_scratch("h", text)?);
+    let output = task.run(Job { step: Step::Preprocess, args, stdin, ..task.job.clone() })?;
     ensure!(output.status.success(), "its headers could not be preprocessed");
+    let files = Depfile::parse(&task.workspace.read(&depfile)?)?.files;
+    Ok((output, files.into_iter().map(Into::into).collect()))
+}
 
-    let graph = IncludeGraph::parse(&task.workspace.read(&graph)?, &command)?;
-    let without_macros = command.keeping(|flag| flag.role != Role::Macro);
-    let mut manifest = recorder.record(
-        Manifest::default(),
-        &without_macros,
-        &graph,
-        &[recipe.text_to_anchor(|_| false), followers],
-    )?;
+/// The question for [`needs`]: the headers under all of the user's macros and folders.
+pub fn question(recipe: &Recipe) -> (Frontend, Vec<u8>) {
+    let unsettled = recipe.unsettled_macros();
+    let mut text =
+        recipe.text_with(|number, Macro { name, directive, is_from_flag, .. }| {
+            match *is_from_flag && unsettled.contains(&**name) {
+                true => Vec::new(),
+                false => [
+                    b"#undef ",
+                    &name[..],
+                    format!("\n#line {number} \"{ASKED}\"\n").as_bytes(),
+                    directive,
+                    b"\n",
+                ]
+                .concat(),
+            }
+        });
+    text.extend(format!("#warning {END_OF_HEADERS}\n").bytes());
+    let folders = Search::of(recipe.frontend).folders().map(Into::into).collect();
+    let flags = ["-Eonly", "-Wunused-macros", "-fno-caret-diagnostics"].map(Arg::text);
+    (recipe::command(recipe.frontend, &Needs { macros: unsettled, folders }).with(flags), text)
+}
 
-    let mut words = Builder::default();
-    let (mut library_files, mut is_again, mut has_sycl, mut open_pushes) = (HashSet::new(), false, false, 0);
-    let mut is_after_anchor = false;
-    let mut fault = preprocessed::find(&task.path_of(&listing), toolchain, |line| {
-        let file = line.file.as_bstr();
-        is_after_anchor |= line.text == FOLLOWERS;
-        is_again |= line.text == AGAIN;
-        has_sycl |= line.file.ends_with(b"/sycl/handler.hpp");
-        if line.file.starts_with(b"<") || line.file.to_path().is_ok_and(includes::is_generated) {
-            return None;
+/// A macro is needed unless clang reports, after the headers, that it was neither expanded nor tested. A
+/// folder is needed if clang found a file in it. Also gives those files.
+pub fn needs(task: &Task, recipe: &Recipe) -> Result<(Needs, BTreeSet<OsString>)> {
+    let (command, text) = question(recipe);
+    let (output, files) = preprocess(task, &command, &text)?;
+    // Clang also reports a macro at the moment when a header undefines it.
+    let (_, afterwards) =
+        output.stderr.split_once_str(END_OF_HEADERS).context("its macros' uses are not known")?;
+    let unused = BTreeSet::<usize>::from_iter(afterwards.lines().filter_map(|line| {
+        let (number, message) =
+            line.strip_prefix(ASKED.as_bytes())?.strip_prefix(b":")?.split_once_str(":")?;
+        number.to_str().ok()?.parse().ok().filter(|_| message.ends_with(b"[-Wunused-macros]"))
+    }));
+    let used = (1..).zip(recipe.macros()).filter(|(number, _)| !unused.contains(number));
+    let macros = used.map(|(_, known)| known.name.to_vec()).chain(recipe.unsettled_macros()).collect();
+    let has_file = |folder: &&Path| files.iter().any(|file| Path::new(file).starts_with(folder));
+    let folders = Search::of(recipe.frontend).folders().filter(has_file).map(Into::into).collect();
+    Ok((Needs { macros, folders }, files))
+}
+
+pub fn survey(
+    build: &Build,
+    task: &Task,
+    recorder: Recorder,
+    command: &Frontend,
+    text: &[u8],
+) -> Result<Survey> {
+    let (listing, graph) = (task.scratch_file("ii"), task.scratch_file("dot"));
+    let flags = [Arg::text("-dD"), Arg::text("-dependency-dot"), Arg::output(&graph)];
+    let (_, dependencies) =
+        preprocess(task, &command.doing("-E", &listing).with(flags), &[text, b"__COUNTER__\n"].concat())?;
+    let included = includes::included_files(&task.workspace.read(&graph)?, command)?;
+    let manifest = recorder.record(Manifest::default(), command, &included, &[text.to_vec()])?;
+
+    let listing = take(task, &listing)?;
+    let (mut touched, mut vocabulary, mut has_sycl) = (BTreeSet::new(), Vocabulary::default(), false);
+    let outsider = preprocessed::find(&listing[..], &mut build.closed_set(command), |line| {
+        if line.owner == Owner::User {
+            let is_ours = line.is_predefined() || includes::is_generated(line.file);
+            return (!is_ours)
+                .then(|| format!("'{}' is not a pinned or a standard header", line.file.display()));
         }
-        if line.text.starts_with(b"#define ") || line.text.starts_with(b"#undef ") {
-            words.add(directives::words(line.text).nth(1).unwrap_or_default(), &[Use::Changed]);
+        has_sycl |= line.includer.is_some() && line.file.ends_with("sycl/handler.hpp");
+        match (line.macro_name(), line.pragma()) {
+            (Some(name), _) => _ = touched.insert(name.to_vec()),
+            (_, Some(pragma)) => touched.extend(directives::words(pragma).map(<[u8]>::to_vec)),
+            _ => vocabulary.add(line.text),
         }
-        let is_library = is_library(line.file, is_after_anchor);
-        if is_library && !library_files.contains(line.file) {
-            library_files.insert(line.file.to_vec());
-        }
-        // These are meant to be read again, and then only repeat their declarations.
-        let is_assert = line.file.ends_with(b"/assert.h") || line.file.ends_with(b"/cassert");
-        if line.text.is_empty() {
-            None
-        } else if !line.is_system {
-            Some(format!("'{file}' is not a system header"))
-        } else if is_again && !is_assert {
-            Some(format!("'{file}' has no include guard"))
-        } else {
-            is_library.then(|| library_fault(&line, &mut open_pushes))?
-        }
+        None
     })?;
 
-    let system = Vec::from_iter(Search::of(&command).system_folders().flat_map(fs::canonicalize));
-    for file in manifest.files() {
-        // Clang takes whatever a system header includes for one.
-        let folder = fs::canonicalize(file.parent().unwrap_or(file))?;
-        if !system.iter().any(|above| folder.starts_with(above)) {
-            fault.get_or_insert(format!("'{}' is not a system header", file.display()));
-        }
-        let (name, text) = (file.as_os_str().as_encoded_bytes(), fs::read(file)?);
-        let uses: &[Use] = match (library_files.contains(name), is_sycls(name)) {
-            (true, _) => &[Use::OutsideSycl, Use::InLibrary],
-            (_, false) => &[Use::OutsideSycl],
-            _ => &[],
-        };
-        Spliced::new(&text)
-            .tokens()
-            .filter(|token| token.is_identifier())
-            .for_each(|token| words.add(token.text, uses));
-        for_each_call(&text, |name| words.add(name, &[Use::Called]));
-        // The preprocessor keeps these to itself, and a precompiled header loses their stack.
-        let [pushes, pops] = ["push_macro", "pop_macro"].map(|word| text.find_iter(word).count());
-        if library_files.contains(name) && pushes != pops {
-            fault.get_or_insert(format!("'{}' saves a macro for later", file.display()));
-        }
-        // A precompiled header makes its paths absolute, which would show in `__FILE__` and messages.
-        if file.is_relative() || name.contains_str("/./") {
-            fault.get_or_insert(format!("'{}' is found by a relative path", file.display()));
-        }
-    }
-    let vocabulary = words.finish();
-    let fault = fault
+    // A precompiled header makes its paths absolute, which would show in `__FILE__` and messages.
+    let is_relative =
+        |file: &&Path| file.is_relative() || file.as_os_str().as_encoded_bytes().contains_str("/./");
+    let relative = manifest.files().find(is_relative);
+    let fault = outsider
+        .or(relative.map(|file| format!("'{}' is found by a relative path", file.display())))
         .or((!has_sycl).then(|| "its first library header does not include SYCL".into()))
         .or(manifest.computes_probes.then(|| "its headers compute the name in a __has_include".into()))
-        .or((open_pushes != 0).then(|| "its headers leave a #pragma in force".into()))
-        .or(vocabulary.has(b"__BASE_FILE__", Use::Any).then(|| "its headers use __BASE_FILE__".into()));
+        .or((!listing.trim_ascii_end().ends_with(b"\n0")).then(|| "its headers use __COUNTER__".into()));
 
-    let (choices, consulted) =
-        (recipe.choices(&vocabulary, &manifest), recipe.command(recipe.consults(&vocabulary, &manifest)));
-    manifest.narrow(&command, &consulted);
-    Ok(Survey { choices, vocabulary, manifest, fault })
+    let (defined, _) = preprocess(task, &command.with(["-E", "-dM"].map(Arg::text)), text)?;
+    let undefined = touched.iter().flat_map(|name| [b"#undef ", &name[..], b"\n"].concat());
+    let macros =
+        b"#pragma clang system_header\n".iter().copied().chain(undefined).chain(defined.stdout).collect();
+    let digest = blake3::Hasher::new().update(&manifest.digest()).update(&listing).finalize().into();
+    Ok(Survey { manifest, digest, dependencies, touched, macros, vocabulary, fault })
 }
 
-/// `open_pushes` counts the pragmas' pushes that have not been popped.
-fn library_fault(line: &Line, open_pushes: &mut i32) -> Option<String> {
-    let (file, words) = (line.file.as_bstr(), || directives::words(line.text));
-    if line.text.trim_ascii_start().starts_with(b"#pragma") {
-        let kind = words().skip(1).find(|word| !matches!(*word, b"GCC" | b"clang"))?;
-        *open_pushes +=
-            i32::from(words().any(|word| word == b"push")) - i32::from(words().any(|word| word == b"pop"));
-        let is_harmless = words::listed(HARMLESS_PRAGMAS, &kind.to_str_lossy());
-        return (!is_harmless).then(|| format!("'{file}' has '#pragma {}'", kind.as_bstr()));
-    }
-    let has_device_code = !line.text.starts_with(b"#") && words().any(|word| DEVICE_WORDS.contains(&word));
-    has_device_code.then(|| format!("'{file}' may have device code"))
+/// Reads a large file, and removes it.
+pub fn take(task: &Task, file: &File) -> Result<Vec<u8>> {
+    let content = task.workspace.read(file)?;
+    fs::remove_file(task.path_of(file))?;
+    Ok(content)
 }

@@ -25,7 +25,7 @@ pub fn add_front_ends(source: &mut Source) -> Vec<(Job, String)> {
             refusals.push((job.clone(), reason));
             continue;
         }
-        let (side, own) = (Side::Vendor(vendor), front_end(&frontend, vendor));
+        let (side, own) = (Side::Vendor(vendor), front_end(&frontend));
         let of_vendor = || front_ends.iter().filter(|earlier| earlier.side == side);
         let is_alike = |earlier: &&Job| Frontend::of(earlier).is_some_and(|it| common(&it) == common(&own));
         if let Some(earlier) = of_vendor().find(is_alike) {
@@ -33,7 +33,10 @@ pub fn add_front_ends(source: &mut Source) -> Vec<(Job, String)> {
             continue;
         }
         let group = of_vendor().count();
-        if group > 0 {
+        let has_triple = |earlier: &Job| {
+            Frontend::of(earlier).is_some_and(|it| it.value("-triple") == own.value("-triple"))
+        };
+        if of_vendor().any(has_triple) {
             refusals.push((job.clone(), "it has flags of its own".into()));
         }
         let name = |name: &str| side.file(if group == 0 { name.into() } else { format!("{name}.{group}") });
@@ -59,23 +62,18 @@ pub fn inputs(job: &Job) -> Option<(&File, &[File])> {
     job.also_reads.split_last().filter(|_| job.step == Step::DeviceCompile)
 }
 
-/// For a job that works on code for one of a vendor's GPUs.
+/// For a job that works on device code.
 pub fn vendor_of(job: &Job) -> Option<Vendor> {
     match &job.side {
         Side::Vendor(vendor) => Some(*vendor),
-        Side::Device(target) => target.arch.as_ref().and(target.vendor()),
+        Side::Device(target) => target.vendor(),
         Side::Host => None,
     }
 }
 
-/// The part of a compile that architectures may share. Where the optimiser knows no architecture, that is all.
-pub fn front_end(compile: &Frontend, vendor: Vendor) -> Frontend {
-    match vendor.traits().differences.intrinsics {
-        Some(_) => {
-            compile.keeping(|flag| flag.role != Role::Library).with([Arg::text("-disable-llvm-passes")])
-        }
-        None => compile.clone(),
-    }
+/// The part of a compile that architectures may share.
+pub fn front_end(compile: &Frontend) -> Frontend {
+    compile.keeping(|flag| flag.role != Role::Library).with([Arg::text("-disable-llvm-passes")])
 }
 
 /// What must be equal in two commands for them to share.
@@ -148,7 +146,7 @@ mod tests {
             let compiles = &source.jobs[source.jobs.len() - alone.len()..];
             for (at, job) in compiles.iter().enumerate() {
                 prop_assert_eq!(&job.args, &alone[at].args, "another target changes no command");
-                let may_share = names[at] != "spir64" && flags[at] != "-fmodules";
+                let may_share = flags[at] != "-fmodules";
                 prop_assert_eq!(inputs(job).is_some(), may_share);
                 for (earlier, other) in compiles[..at].iter().enumerate().filter(|_| may_share) {
                     let is_alike = vendor_of(job) == vendor_of(other) && flags[at] == flags[earlier];

@@ -79,9 +79,9 @@ pub fn add_device_libraries(link: &PostLink, index: &mut Index) -> Result<()> {
     let (list, library) = (link.folder.join("wanted~.ll"), link.folder.join("library~.bc"));
     let text = declarations(&wanted, &link.request.target.triple, &index.objects()[0].data_layout);
     let mut command = link.request.library_link.clone();
-    let describe = |key: &mut Key, _: &Cache| {
+    let describe = |key: &mut Key, cache: &Cache| {
         key.add("the list of what is needed", &text);
-        link.request.library_link.iter().for_each(|word| key.add_tool(Path::new(word)));
+        link.request.library_link.iter().for_each(|word| key.add_tool(Path::new(word), cache));
         Some(())
     };
     memo::remembered(

@@ -29,9 +29,9 @@ pub fn remembered<T: Serialize + DeserializeOwned>(
         return make();
     };
     key.add_value("the target", &request.target);
-    key.add_tool(Path::new(&request.libllvm.path));
+    key.add_tool(Path::new(&request.libllvm.path), cache);
     if let Some(assembler) = &request.libllvm.assembler {
-        key.add_tool(Path::new(assembler));
+        key.add_tool(Path::new(assembler), cache);
     }
     if let Some(value) = cache.get(&key.name(), |value| Some(files(value))) {
         cache.count_hit();

@@ -31,7 +31,7 @@ use crate::words;
 
 use index::{Index, Role};
 use protocol::{REPORT_FILE, Report, Request};
-pub use summary::{Binding, fingerprints};
+pub use summary::Binding;
 
 /// A request, and the folder that its files are in.
 struct PostLink {

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::{PostLink, memo, pipeline};
 use crate::cache::{Cache, Key};
 use crate::diag::Diagnostic;
-use crate::llvm::{Context, Linkage, Module, Value};
+use crate::llvm::{Context, Linkage, Value};
 use crate::passes::device_globals::{self, Info};
 use crate::passes::properties::REFERENCED_INDIRECTLY;
 use crate::passes::{
@@ -154,17 +154,6 @@ fn read_summary(link: &PostLink, name: &str, path: &Path) -> Result<Summary> {
         is_sanitized,
         symbols,
     })
-}
-
-/// A digest of each definition's code, with its name unless that is local to the module.
-pub fn fingerprints(module: &Module) -> impl Iterator<Item = (String, u64)> {
-    let positions: HashMap<Value, usize> = module.globals().zip(0..).collect();
-    module.globals().filter(|global| !global.is_declaration() && global.linkage() != Linkage::APPENDING).map(
-        move |global| {
-            let name = if global.linkage().is_local() { String::new() } else { global.name() };
-            (name, Symbol::new(global, String::new(), None, &positions).fingerprint)
-        },
-    )
 }
 
 impl Symbol {

@@ -95,6 +95,11 @@ fn names_for_linker(invocation: &Invocation, start: &str) -> impl Iterator<Item 
 }
 
 impl Home {
+    /// The roots of those that are installed.
+    pub fn libraries(&self) -> Vec<PathBuf> {
+        LIBRARIES.iter().filter_map(|library| self.part(library.part)).collect()
+    }
+
     /// What to do about a library of ours that the compiler or the linker said it could not find.
     pub fn advice_on_libraries(&self, said: &[u8]) -> Option<String> {
         let lacks = |library: &&Library| {

@@ -20,6 +20,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 
+use crate::cache::Pinned;
 use crate::diag::Diagnostic;
 use crate::llvm::LibLlvm;
 use crate::target::Target;
@@ -42,6 +43,7 @@ pub struct Toolchain {
     /// The folder of `clang++` and its helpers.
     pub tools: PathBuf,
     pub release: Release,
+    pub pinned: Pinned,
 }
 
 impl Toolchain {
@@ -74,7 +76,7 @@ impl Toolchain {
             !compiler.ends_with("sycl-offload") && compiler != env::current_exe()?,
             "'{name}' is not a DPC++ toolchain: its clang++ is sycl-offload itself"
         );
-        Ok(Self { home, release: Release::of(&root), root, tools })
+        Ok(Self { pinned: Pinned::in_store(&home.store()), home, release: Release::of(&root), root, tools })
     }
 
     pub fn tool(&self, name: &str) -> PathBuf {

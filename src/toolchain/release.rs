@@ -3,18 +3,22 @@
 use std::fs;
 use std::path::Path;
 
+use crate::shortcuts::Shortcut;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Release {
     /// Its `__SYCL_COMPILER_VERSION`.
     version: &'static str,
-    /// It gives the same device code with a precompiled header as without.
-    pub precompiles_headers: bool,
+    /// Those that the tests have shown to be right with it.
+    pub shortcuts: &'static [Shortcut],
+    /// The headers that may be precompiled, for [`crate::words::listed`].
+    pub precompiled: &'static str,
     /// The version of its precompiled headers' format, if we know how to hide declarations in that.
     pub pch_format: Option<u64>,
     /// Its tools read the debug information that the libLLVM of its major version writes.
     pub reads_libllvm_debug_information: bool,
-    /// Every SYCL header whose text depends on the architecture. Without this list no front end is shared.
-    pub branching_headers: Option<&'static [BranchingHeader]>,
+    /// Every SYCL header whose text depends on the architecture.
+    pub branching_headers: &'static [BranchingHeader],
 }
 
 /// Its branches matter only to a source that uses what is in them.
@@ -55,20 +59,30 @@ const KNOWN: [Release; 1] = [
     // 2025.3.2
     Release {
         version: "20260112",
-        precompiles_headers: true,
+        shortcuts: &[
+            Shortcut::PrecompiledHeader,
+            Shortcut::EagerHeader,
+            Shortcut::SharedFrontEnd,
+            Shortcut::SkippedDeviceCompile,
+        ],
+        precompiled: "sycl/sycl.hpp sycl/detail/core.hpp oneapi/dpl/execution oneapi/dpl/algorithm \
+                      oneapi/dpl/numeric oneapi/dpl/memory oneapi/dpl/iterator oneapi/dpl/functional \
+                      oneapi/dpl/async oneapi/dpl/random oneapi/mkl.hpp oneapi/mkl/blas.hpp oneapi/mkl/dft.hpp \
+                      oneapi/mkl/lapack.hpp oneapi/mkl/rng.hpp oneapi/mkl/spblas.hpp oneapi/mkl/vm.hpp",
         pch_format: Some(34),
         reads_libllvm_debug_information: true,
-        branching_headers: Some(&BRANCHING_HEADERS_2025_3),
+        branching_headers: &BRANCHING_HEADERS_2025_3,
     },
 ];
 
 /// Any other release takes the slower way wherever there is one.
 const UNKNOWN: Release = Release {
     version: "",
-    precompiles_headers: false,
+    shortcuts: &[],
+    precompiled: "",
     pch_format: None,
     reads_libllvm_debug_information: false,
-    branching_headers: None,
+    branching_headers: &[],
 };
 
 impl Release {

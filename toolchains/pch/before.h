@@ -1,5 +1,5 @@
 // Starts a precompiled prefix. The front end crashes when it reads these four builtins from a
-// precompiled header, so templates stand in for them. `after.h` defines those.
+// precompiled header, so templates stand in for them. `device.h` defines those.
 #ifdef __SYCL_DEVICE_ONLY__
 #pragma clang diagnostic push
 #pragma clang diagnostic ignored "-Weverything"
@@ -20,5 +20,12 @@ template <typename, int, typename> class RoundedRangeKernelWithKH;
 #define __builtin_base_type(T, I) __sycl_offload_base<T, I>::value
 #define __builtin_num_fields(T) __sycl_offload_count<T>::fields
 #define __builtin_num_bases(T) __sycl_offload_count<T>::bases
+// A precompiled function forgets that a kernel may not call it because it throws. The front end still
+// reports a call to an undefined function, even in a branch that generates no code.
+#if defined(__cpp_exceptions) && !defined(_GLIBCXX_THROW_OR_ABORT)
+void __sycl_offload_throws();
+#define __SYCL_OFFLOAD_MARKS_THROWS
+#define _GLIBCXX_THROW_OR_ABORT(_EXC) (__sycl_offload_throws(), throw(_EXC))
+#endif
 #pragma clang diagnostic pop
 #endif

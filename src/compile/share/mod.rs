@@ -1,10 +1,9 @@
 //! One run of the front end for all the architectures of a vendor that the source cannot tell apart.
 //!
-//! The vendor's job runs it without the optimiser, and notes the [`clues`] in what it read. Each target
+//! The vendor's job runs it without the optimiser, and notes the [`Clues`] in its code. Each target
 //! then compares its [`fingerprint`] with that run's, relabels the code as its own, and optimises it.
 //! It does so even if it is the only one, so that its code does not depend on the other targets.
 
-mod clues;
 mod fingerprint;
 mod probe;
 
@@ -17,8 +16,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use super::front_end::{Compile, Compiled, Shortcut, device_bitcode};
-use super::ir::{self, Findings};
+use super::front_end::{Compile, Compiled, device_bitcode};
+use super::ir::{self, Checked, Findings};
 use crate::build::Build;
 use crate::exec::{Done, Task};
 use crate::formats::bitcode_tables::Tables;
@@ -27,12 +26,11 @@ use crate::graph::{Arg, File, Job, Step};
 use crate::includes::Manifest;
 use crate::job_cache::Entry;
 use crate::plan::share;
-use crate::settings::Pch;
+use crate::shortcuts::{Shortcut, Shortcuts};
 use crate::vendor::Vendor;
 use crate::words;
 
-use clues::Clues;
-use fingerprint::{Fingerprint, Fingerprinter};
+use fingerprint::{Clues, Fingerprint, Fingerprinter};
 
 /// It needs an aspect, has the shape of its 32-bit twin, and is never a constant.
 const WIDE_ATOMIC: &str = "class.sycl::_V1::detail::atomic_ref_impl";
@@ -51,6 +49,7 @@ struct Origin {
     /// It is left to the first comparison, unless one was sure to come.
     fingerprint: Option<Fingerprint>,
     findings: Findings,
+    shortcuts: Shortcuts,
 }
 
 /// A front end's run that ended in code or in ordinary errors.
@@ -110,8 +109,7 @@ pub fn compile(build: &Build, task: &Task, frontend: &Frontend) -> Result<Option
         // The architectures that are like this one wait for the first of them, and find its result in the cache.
         let group = sharing.fingerprinter.of(&sharing.own, &run.origin.clues).unwrap_or_default();
         let group = blake3::hash(&postcard::to_stdvec(&group)?);
-        let own =
-            share::front_end(frontend, sharing.vendor).writing(|_| Arg::output(&task.scratch_file("out")));
+        let own = share::front_end(frontend).writing(|_| Arg::output(&task.scratch_file("out")));
         let (Some(own_run), _) = sharing.obtain(&own, &group.to_hex()[..16])? else { return Ok(None) };
         (run, files) = (own_run, own.outputs().cloned().collect());
     }
@@ -157,7 +155,7 @@ impl<'a> Sharing<'a> {
         let entry = Entry::open(build, &job);
         let _lock = entry.as_ref().and_then(|entry| build.lock(task, &(entry.name() + group)).ok());
         let is_own = |origin: &Origin| origin.architecture == self.own;
-        if let Some(entry) = entry.as_ref().filter(|_| build.settings.pch != Pch::Verify || !group.is_empty())
+        if let Some(entry) = entry.as_ref().filter(|_| !build.settings.verifies || !group.is_empty())
             && let Some(stored) =
                 entry.restore_best(task, &[&is_own, &|origin| self.difference(origin).is_none()])
         {
@@ -166,22 +164,25 @@ impl<'a> Sharing<'a> {
             return Ok((Some(run), "from the cache"));
         }
 
-        let Compiled { done: Done { output, how }, files, manifest, findings, .. } =
+        let Compiled { done: Done { output, how }, manifest, findings, shortcuts, .. } =
             Compile::new(build, task, front_end, true).run()?;
         let bitcode = device_bitcode(front_end).context("the front end writes no bitcode")?;
         let (findings, code) = match output.status.code() {
-            Some(0) => match ir::findings(build, task, bitcode, findings)? {
-                Ok(findings) => (findings, task.workspace.read(bitcode)?),
-                Err(_) => return Ok((None, how)),
+            Some(0) => match findings
+                .map_or_else(|| ir::findings(build, task, bitcode, None), |known| Ok(Checked::Read(known)))?
+            {
+                Checked::Read(findings) => (findings, task.workspace.read(bitcode)?),
+                Checked::Unreadable(_) => return Ok((None, how)),
             },
             Some(1) if !output.stderr.contains_str("Stack dump") => Default::default(),
             _ => return Ok((None, how)),
         };
-        let clues = Clues::gather(build, self.vendor, front_end, files.as_deref(), &code);
+        let clues = Clues::in_code(build, self.vendor, &code);
         let targets = build.driver.invocation.target_names().unwrap_or_default();
-        let is_compared = targets.iter().filter(|name| Vendor::of(name) == Some(self.vendor)).count() > 1;
+        let is_compared =
+            targets.iter().filter(|name| name.starts_with(self.vendor.traits().gpu_prefix)).count() > 1;
         let fingerprint = is_compared.then(|| self.fingerprinter.of(&self.own, &clues).ok()).flatten();
-        let origin = Origin { architecture: self.own.clone(), clues, fingerprint, findings };
+        let origin = Origin { architecture: self.own.clone(), clues, fingerprint, findings, shortcuts };
         let manifest = manifest.map_err(|reason| reason.to_string());
         if let Some(entry) = entry.filter(|_| output.status.success()) {
             entry.store(task, &output, manifest.clone().map_err(|reason| anyhow!(reason)), &origin);
@@ -193,24 +194,20 @@ impl<'a> Sharing<'a> {
     fn finish(&self, frontend: &Frontend, run: Run, files: &[File]) -> Result<Compiled> {
         let Run { origin, status, stderr, manifest } = run;
         let output = Output { status: ExitStatus::from_raw(status), stdout: Vec::new(), stderr };
-        let (mut command, mut findings) = (frontend.clone(), None);
+        let mut command = frontend.clone();
         if output.status.success() {
             for (from, to) in files.iter().zip(frontend.outputs()) {
                 fs::copy(self.task.path_of(from), self.task.path_of(to))?;
             }
-            match self.vendor.traits().differences.intrinsics {
-                Some(_) => command = self.optimise(frontend, &origin)?,
-                None => findings = Some(origin.findings),
-            }
+            command = self.optimise(frontend, &origin)?;
         }
         Ok(Compiled {
             done: Done { output, how: "from its vendor's front end" },
             command,
-            shortcut: Some(Shortcut::SharedFrontEnd),
-            files: None,
+            shortcuts: origin.shortcuts.with(Shortcut::SharedFrontEnd),
             // Another architecture's preprocessor may have written that text.
             manifest: manifest.map(Manifest::without_preprocessed).map_err(|reason| anyhow!(reason)),
-            findings,
+            findings: None,
         })
     }
 
@@ -225,17 +222,11 @@ impl<'a> Sharing<'a> {
             "it keeps a function that nothing calls"
         );
         let code = task.write_scratch("bc", self.relabel(task.workspace.read(bitcode)?, origin)?)?;
-        let empty = Arg::input(&task.write_scratch("cpp", "")?).after(";").after(frontend.source_path());
         let command = frontend
             .keeping(|flag| !matches!(flag.role, Role::Forced | Role::Depfile | Role::Macro))
             .without("-fsycl-int-* -debug-info-kind= -v")
-            .with([
-                Arg::text("-Qn"),
-                Arg::text("-mlink-bitcode-file"),
-                Arg::input(&code),
-                Arg::text("-remap-file"),
-                empty,
-            ]);
+            .remapping(frontend.source_path(), &task.write_scratch("cpp", "")?)
+            .with([Arg::text("-Qn"), Arg::text("-mlink-bitcode-file"), Arg::input(&code)]);
         let output = Compile::new(build, task, &command, false).run_plainly()?;
         // Only the process that read the source can say where in it the cause is.
         ensure!(output.status.success() && output.stderr.is_empty(), "its optimiser has something to say");

@@ -1,0 +1,226 @@
+//! What a source does up to the headers that may be precompiled, as clang's preprocessor shows it.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, bail, ensure};
+use bstr::{BString, ByteSlice};
+
+use crate::build::Build;
+use crate::exec::Task;
+use crate::frontend::{Frontend, Role};
+use crate::graph::Arg;
+use crate::includes::preprocessed::{self, Line};
+use crate::includes::{ClosedSet, Owner, directives, is_generated};
+use crate::shortcuts::Shortcut;
+use crate::words::listed;
+
+/// How clang's `-dI` ends the line of an include.
+const INCLUDE_MARK: &[u8] = b"/* clang -E -dI */";
+/// What a probe calls the macros of a precompiled header. No such file exists.
+const MACROS_NAME: &str = "/sycl-precompiled-macros.h";
+/// More than a pipe and clang's buffer hold, in lines.
+const PADDING: usize = 1 << 17;
+
+#[derive(Clone, Default)]
+pub struct Prelude {
+    /// The user's own lines, with the includes among them.
+    lines: Vec<BString>,
+    /// The files that those come from.
+    files: BTreeSet<PathBuf>,
+    messages: Vec<BString>,
+    /// What the flags and those lines define and undefine, in order.
+    pub macros: Vec<Macro>,
+    /// The headers of the closed set that those lines bring in, in order. The last is a pinned one.
+    pub includes: Vec<Include>,
+    /// The integration header comes before SYCL. It does not if an `-include` brings that in.
+    pub has_opening: bool,
+}
+
+#[derive(Clone)]
+pub struct Macro {
+    pub name: BString,
+    /// Its `#define` or `#undef`.
+    pub directive: BString,
+    pub is_from_flag: bool,
+    pub follows_a_header: bool,
+    pub follows_opening: bool,
+}
+
+#[derive(Clone)]
+pub struct Include {
+    /// As it goes between angle brackets.
+    pub name: PathBuf,
+    pub path: PathBuf,
+    pub is_pinned: bool,
+}
+
+/// Where to stop reading.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    FirstHeader,
+    /// The last header that may be precompiled before anything stands in the way.
+    LastHeader,
+}
+
+fn is_users(line: &Line) -> bool {
+    line.owner == Owner::User && !line.text.is_empty() && !line.is_predefined()
+}
+
+fn is_included_by_user(line: &Line) -> bool {
+    line.owner != Owner::User && line.includer == Some(Owner::User)
+}
+
+fn messages(said: &[u8]) -> Vec<BString> {
+    said.lines()
+        .filter(|line| line.contains_str("warning: ") || line.contains_str("error: "))
+        .map(Into::into)
+        .collect()
+}
+
+fn probe(frontend: &Frontend) -> Frontend {
+    frontend.listing().with([Arg::text("-dI")])
+}
+
+impl Prelude {
+    /// Fails with the reason why no header can be moved to the start.
+    pub fn read(build: &Build, task: &Task, frontend: &Frontend, extent: Extent) -> Result<Self> {
+        let (mut closed_set, mut names) = (build.closed_set(frontend), build.closed_set(frontend));
+        let (mut so_far, mut usable) = (Self::default(), None);
+        let (end, said) = task.preprocess_until(probe(frontend).args(), |output| {
+            preprocessed::find(output, &mut closed_set, |line| match so_far.add(build, &mut names, &line) {
+                Ok(false) => None,
+                Ok(true) => {
+                    usable = Some(so_far.clone());
+                    (extent == Extent::FirstHeader).then_some(None)
+                }
+                Err(obstacle) => Some(Some(obstacle)),
+            })
+        })?;
+        let Some(prelude) = usable else {
+            return Err(end.flatten().unwrap_or_else(|| anyhow!("it does not include sycl.hpp")));
+        };
+        // The preprocessor keeps this pragma to itself.
+        for file in &prelude.files {
+            let poisons = fs::read(file).is_ok_and(|text| text.contains_str(" poison "));
+            ensure!(!poisons, "'{}' may poison a name before sycl.hpp", file.display());
+        }
+        Ok(Self { messages: messages(&said), ..prelude })
+    }
+
+    /// Gives whether the line brings in a header that may be precompiled. Fails if none can be moved across it.
+    fn add(&mut self, build: &Build, closed_set: &mut ClosedSet, line: &Line) -> Result<bool> {
+        let (file, is_eager) = (line.file.display(), build.may_take(Shortcut::EagerHeader));
+        self.has_opening |= is_generated(line.file) && !self.includes.iter().any(|include| include.is_pinned);
+        if is_included_by_user(line)
+            && let Some(name) = closed_set.include_name(line.file)
+        {
+            let is_pinned = line.owner == Owner::Pinned;
+            if is_pinned && !listed(build.driver.toolchain.release.precompiled, &name.to_string_lossy()) {
+                ensure!(is_eager, "it includes '{}' before sycl.hpp", name.display());
+                return Ok(false);
+            }
+            self.includes.push(Include { name, path: line.file.into(), is_pinned });
+            return Ok(is_pinned);
+        }
+        if !is_users(line) && !line.is_from_flag() {
+            self.files.extend((line.owner == Owner::User && !line.is_predefined()).then(|| line.file.into()));
+            return Ok(false);
+        }
+        if let Some(name) = line.macro_name() {
+            self.macros.push(Macro {
+                name: name.into(),
+                directive: line.text.into(),
+                is_from_flag: line.is_from_flag(),
+                follows_a_header: !self.includes.is_empty(),
+                follows_opening: self.has_opening,
+            });
+        } else if let Some(pragma) = line.pragma() {
+            // These change only which messages the user's own text gets.
+            let mut words = directives::words(pragma).skip_while(|word| matches!(*word, b"GCC" | b"clang"));
+            if !matches!(words.next(), Some(b"diagnostic" | b"message" | b"warning")) {
+                bail!("'{file}' has '#pragma{}' before sycl.hpp", pragma.as_bstr());
+            }
+        } else if !line.text.is_empty() && !line.text.ends_with(INCLUDE_MARK) {
+            ensure!(is_eager, "'{file}' has code before sycl.hpp");
+        }
+        if is_users(line) {
+            self.lines.push(line.text.into());
+            self.files.insert(line.file.into());
+        }
+        Ok(false)
+    }
+
+    /// Fails unless clang reads the same lines, with the same messages, when it starts with these macros.
+    pub fn check_after(&self, build: &Build, task: &Task, frontend: &Frontend, macros: &[u8]) -> Result<()> {
+        let (macros, mut lines) = (task.write_scratch("h", macros)?, Vec::new());
+        let first = [Arg::text("-include"), Arg::text(MACROS_NAME)];
+        let command = self.with_stubs(task, &probe(frontend).with(first).remapping(MACROS_NAME, &macros))?;
+        let last = self.last_header();
+        let (end, said) = task.preprocess_until(command.args(), |output| {
+            preprocessed::find(output, &mut build.closed_set(frontend), |line| {
+                lines.extend(is_users(&line).then(|| BString::from(line.text)));
+                (is_included_by_user(&line) && line.file == last || lines.len() > self.lines.len())
+                    .then_some(())
+            })
+        })?;
+        ensure!(
+            end.is_some() && lines == self.lines && messages(&said) == self.messages,
+            "what comes before sycl.hpp depends on a macro that its headers define"
+        );
+        Ok(())
+    }
+
+    /// Fails unless these macros end as [`Self::macros`] says. Its lines do not show a `pop_macro`.
+    pub fn check_definitions(
+        &self,
+        build: &Build,
+        task: &Task,
+        frontend: &Frontend,
+        macros: &[&Macro],
+    ) -> Result<()> {
+        // Where the last header would be, each is compared with a definition of ours.
+        let mut text = BString::from(
+            "#pragma clang diagnostic push\n#pragma clang diagnostic error \"-Wmacro-redefined\"\n",
+        );
+        for (at, Macro { name, directive, .. }) in macros.iter().enumerate() {
+            let is_last = macros[at + 1..].iter().all(|later| later.name != *name);
+            match (is_last, directive.starts_with(b"#define")) {
+                (false, _) => {}
+                (true, true) => {
+                    text.extend([b"#ifndef ", &name[..], b"\n#error\n#endif\n", directive, b"\n"].concat())
+                }
+                (true, false) => text.extend([b"#ifdef ", &name[..], b"\n#error\n#endif\n"].concat()),
+            }
+        }
+        text.extend(b"#pragma clang diagnostic pop\n".iter().chain(&b";\n".repeat(PADDING)));
+        let last = self.last_header();
+        let command = probe(frontend)
+            .keeping(|flag| flag.role != Role::Warning)
+            .with([Arg::text("-Wno-everything"), Arg::text("-Wsystem-headers")])
+            .remapping(last, &task.write_scratch("h", text)?);
+        let (end, said) = task.preprocess_until(command.args(), |output| {
+            preprocessed::find(output, &mut build.closed_set(frontend), |line| {
+                (line.file == last && line.text == b";").then_some(())
+            })
+        })?;
+        ensure!(end.is_some() && said.is_empty(), "it restores a macro that the headers consult");
+        Ok(())
+    }
+
+    fn last_header(&self) -> &Path {
+        &self.includes.last().expect("a prelude ends with a header").path
+    }
+
+    /// The command with nothing in the place of the pinned headers, and padding in the place of the last.
+    /// Clang is still writing that when we stop it, so it has said nothing about any later text.
+    fn with_stubs(&self, task: &Task, command: &Frontend) -> Result<Frontend> {
+        let mut command = command.clone();
+        for (at, include) in self.includes.iter().enumerate().filter(|(_, include)| include.is_pinned) {
+            let lines = if at + 1 == self.includes.len() { PADDING } else { 0 };
+            command = command.remapping(&include.path, &task.write_scratch("h", b";\n".repeat(lines))?);
+        }
+        Ok(command)
+    }
+}
