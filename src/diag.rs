@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::io::Write;
 
+use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 /// A warning of ours. Each has a name for `-W` flags.
@@ -281,6 +282,11 @@ pub fn some_of(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
     }
+}
+
+/// The first line of each warning and error that clang has printed.
+pub fn clangs_messages(said: &[u8]) -> impl Iterator<Item = &[u8]> {
+    said.lines().filter(|line| line.contains_str("warning: ") || line.contains_str("error: "))
 }
 
 #[cfg(test)]

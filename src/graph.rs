@@ -44,7 +44,7 @@ impl Side {
 impl fmt::Display for Side {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Vendor(vendor) => f.write_str(vendor.traits().gpu_prefix.trim_end_matches('_')),
+            Self::Vendor(vendor) => f.write_str(vendor.traits().name),
             Self::Device(target) => target.fmt(f),
             Self::Host => f.write_str("host"),
         }

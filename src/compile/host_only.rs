@@ -46,7 +46,7 @@ pub fn compile(
     if !source.is_quiet || device_code.is_some() {
         return Ok(None);
     }
-    task.preprocess_until(for_host(frontend).args(), |output| {
+    task.preprocess_until(for_host(&frontend.listing()).with([Arg::text("-w")]).args(), |output| {
         preprocessed::find(output, &mut build.closed_set(frontend), |line| {
             place(&line).inspect(|place| _ = lines.remove(place));
             lines.is_empty().then_some(())
@@ -68,16 +68,15 @@ fn place(line: &Line) -> Option<(PathBuf, u64)> {
     is_users.then(|| (line.file.to_owned(), line.number))
 }
 
-/// The preprocessor as the host compile runs it.
-fn for_host(frontend: &Frontend) -> Frontend {
+/// A device compile's command with the host as its target.
+pub fn for_host(frontend: &Frontend) -> Frontend {
     let host = frontend.value("-aux-triple").unwrap_or_default();
-    let mut command = frontend
-        .listing()
-        .without("-dependency-dot -triple -aux-triple -target-* -fsycl-is-device -fnative-half-type -mllvm");
+    let mut command =
+        frontend.without("-triple -aux-triple -target-* -fsycl-is-device -fnative-half-type -mllvm");
     for flag in command.flags.iter_mut().filter(|flag| flag.name.starts_with("-aux-target-")) {
         flag.name = flag.name.replace("-aux", "");
     }
-    command.with(["-w", "-fsycl-is-host", "-triple"].map(Arg::text).into_iter().chain([Arg::text(host)]))
+    command.with(["-fsycl-is-host", "-triple"].map(Arg::text).into_iter().chain([Arg::text(host)]))
 }
 
 fn may_start_device_code(line: &Line) -> bool {

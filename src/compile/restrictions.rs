@@ -2,25 +2,20 @@
 //!
 //! The front end checks the functions that it can reach from a kernel, and it does not look behind a
 //! hidden one. So all of the user's code must be within its reach, and the libraries' code beyond that
-//! must have nothing that SYCL could forbid. Otherwise a plain compile has the last word.
+//! must have nothing that SYCL could forbid. Otherwise a plain compile has the last word. A call to an
+//! undefined function needs no look: the front end finds that in another way, also behind hidden ones.
 
 use std::collections::{HashMap, HashSet};
 
 use super::ir::LOCATION;
 use crate::diag::demangle;
 use crate::llvm::{Module, Opcode, TypeKind, Value};
-use crate::passes::{SOURCE_PATH, identifier, is_librarys, is_reserved};
+use crate::passes::{SOURCE_PATH, is_librarys};
 use crate::pch::Visible;
 use crate::words::listed;
 
 /// The C++ runtime's part in exceptions, RTTI, allocation and guarded initialisation.
 const RUNTIME: &str = "__cxa_* __gxx_* __dynamic_cast _Unwind_* _ZTI* _ZTV* _ZGV* _Zn* _Zd*";
-
-/// The C functions that the front end accepts for every device, also with an `f` at the end.
-pub const C_MATH: &str = "\
-    abs fabs fmin fmax fdim fma sqrt cbrt pow hypot exp exp2 expm1 log log2 log10 log1p logb ilogb sin cos tan \
-    asin acos atan atan2 sinh cosh tanh asinh acosh atanh erf erfc tgamma lgamma floor ceil round trunc rint nearbyint \
-    lrint llrint llround fmod modf remainder remquo ldexp frexp scalbn nextafter copysign memcpy memset";
 
 /// Where a function's text is, by the location that clang gives it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,13 +46,9 @@ fn callees(function: Value) -> impl Iterator<Item = Value> {
 pub fn first_doubt(module: &Module, visible: &Visible) -> Option<String> {
     let reached = reached_by_front_end(module, visible);
     let in_function = |function: Value| {
-        let doubt = match (function.is_declaration(), reached.contains(&function)) {
-            (true, true) => None,
-            (true, false) => doubt_about_declaration(&function.name()),
-            (false, false) if text_of(function, visible) == Text::Users => {
-                Some("is called by a library's function")
-            }
-            (false, _) => doubt_about_definition(function, visible),
+        let doubt = match text_of(function, visible) {
+            Text::Users if !reached.contains(&function) => Some("is called by a library's function"),
+            _ => doubt_about(function, visible),
         };
         Some(format!("'{}' {}", demangle(&function.name()), doubt?))
     };
@@ -65,7 +56,7 @@ pub fn first_doubt(module: &Module, visible: &Visible) -> Option<String> {
     let unplaced = module.functions().any(is_unplaced).then(|| "its functions have no locations".into());
     unplaced
         .or_else(|| uses_host_library(module))
-        .or_else(|| module.functions().find_map(in_function))
+        .or_else(|| module.functions().filter(|function| !function.is_declaration()).find_map(in_function))
         .or_else(|| is_recursive(module).then(|| "its device code is recursive".into()))
 }
 
@@ -91,13 +82,7 @@ fn reached_by_front_end<'c>(module: &Module<'c>, visible: &Visible) -> HashSet<V
     reached
 }
 
-fn doubt_about_declaration(name: &str) -> Option<&'static str> {
-    let is_c_math =
-        |name: &str| listed(C_MATH, name) || name.strip_suffix('f').is_some_and(|name| listed(C_MATH, name));
-    (!is_reserved(name) && !identifier(name).is_some_and(is_c_math)).then_some("is not defined")
-}
-
-fn doubt_about_definition(function: Value, visible: &Visible) -> Option<&'static str> {
+fn doubt_about(function: Value, visible: &Visible) -> Option<&'static str> {
     let is_hidden_body = |callee: Value| {
         text_of(callee, visible) == Text::Hidden && demangle(&callee.name()).contains("::operator()")
     };

@@ -5,17 +5,19 @@ use std::path::PathBuf;
 use std::process::Output;
 
 use anyhow::{Result, anyhow, bail, ensure};
+use bstr::ByteSlice;
 use clap::ValueEnum;
 
 use super::front_end::Compiled;
+use super::host_only;
 use super::ir::{self, Scope};
 use crate::build::Build;
 use crate::exec::Task;
 use crate::formats::depfile::Depfile;
 use crate::frontend::{Frontend, INTEGRATION_OUTPUTS, Role};
 use crate::graph::{Arg, File};
-use crate::includes;
 use crate::shortcuts::Shortcut;
+use crate::{diag, includes};
 
 struct Comparison<'a> {
     build: &'a Build<'a>,
@@ -24,14 +26,18 @@ struct Comparison<'a> {
     compiled: &'a Compiled,
     /// Another architecture's run may have read other headers of the toolchain's, and used nothing in them.
     ignores_branching_headers: bool,
+    /// The messages about the source are left to the host compile.
+    is_skipped: bool,
 }
 
 /// `plain` is the command whose outputs `compiled` has written.
 pub fn verify(build: &Build, task: &Task, plain: &Frontend, compiled: &Compiled) -> Result<()> {
-    let mut comparison = Comparison { build, task, plain, compiled, ignores_branching_headers: false };
+    let mut comparison =
+        Comparison { build, task, plain, compiled, ignores_branching_headers: false, is_skipped: false };
     for shortcut in compiled.shortcuts.iter() {
         match shortcut {
-            Shortcut::PrecompiledHeader | Shortcut::SkippedDeviceCompile => {}
+            Shortcut::PrecompiledHeader => {}
+            Shortcut::SkippedDeviceCompile => comparison.is_skipped = true,
             Shortcut::SharedFrontEnd => comparison.ignores_branching_headers = true,
             Shortcut::EagerHeader => bail!("{shortcut} may change a program, and cannot be verified"),
         }
@@ -64,12 +70,16 @@ impl Comparison<'_> {
             Some(expected) => expected,
             None => task.step(task.job.step, again.args())?,
         };
-        ensure!(
-            expected.status.success() == output.status.success(),
-            "only one of the two compiles succeeds"
-        );
-        ensure!(expected.stderr == output.stderr, "the messages are not the same");
-        if !output.status.success() {
+        if self.is_skipped && !ends_alike(&expected) {
+            self.check_that_host_says(&expected)?;
+        } else {
+            ensure!(
+                expected.status.success() == output.status.success(),
+                "only one of the two compiles succeeds"
+            );
+            ensure!(expected.stderr == output.stderr, "the messages are not the same");
+        }
+        if !expected.status.success() {
             return Ok(());
         }
 
@@ -91,6 +101,17 @@ impl Comparison<'_> {
                 self.compare([&self.unoptimised(&compiled.command)?, &host_ir], Scope::Unoptimised)
             }
             Some(files) => self.compare_device_code(files.into()),
+        }
+    }
+
+    fn check_that_host_says(&self, expected: &Output) -> Result<()> {
+        let command = self.plain.keeping(|flag| !matches!(flag.role, Role::Depfile | Role::Library));
+        let command = host_only::for_host(&command.doing("-fsyntax-only", &self.task.scratch_file("out")));
+        let host = self.task.step(self.task.job.step, command.args())?;
+        ensure!(expected.status.success() || !host.status.success(), "only the plain compile fails");
+        match diag::clangs_messages(&expected.stderr).find(|message| !host.stderr.contains_str(message)) {
+            Some(message) => bail!("only the plain compile says \"{}\"", message.as_bstr()),
+            None => Ok(()),
         }
     }
 

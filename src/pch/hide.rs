@@ -45,9 +45,31 @@ impl Visible {
     }
 }
 
-/// The headers that define kernels' bodies, which the search must see, and our own text.
-const VISIBLE: [&str; 4] =
-    ["sycl/handler.hpp", "sycl/reduction.hpp", "sycl/detail/reduction_forward.hpp", "<stdin>"];
+/// Our own text, and the headers whose templates are kernels or call a function that the user gives them.
+const VISIBLE: [&str; 22] = [
+    "<stdin>",
+    "/sycl/handler.hpp",
+    "/sycl/reduction.hpp",
+    "/sycl/detail/reduction_forward.hpp",
+    "/sycl/group.hpp",
+    "/sycl/group_algorithm.hpp",
+    "/bits/algorithmfwd.h",
+    "/bits/invoke.h",
+    "/bits/move.h",
+    "/bits/predefined_ops.h",
+    "/bits/ranges_algo.h",
+    "/bits/ranges_algobase.h",
+    "/bits/refwrap.h",
+    "/bits/stl_algo.h",
+    "/bits/stl_algobase.h",
+    "/bits/stl_function.h",
+    "/bits/stl_heap.h",
+    "/bits/stl_numeric.h",
+    "/functional",
+    "/numeric",
+    "/tuple",
+    "/variant",
+];
 
 /// oneAPI's libraries have kernels too.
 fn stays_visible(path: &[u8]) -> bool {

@@ -42,8 +42,7 @@ const UNFIT_FLAGS: &str = "\
     -imacros -debug-info-macro -femit-all-decls -fkeep-* -Wsystem-headers -Wunused-macros -Weverything \
     -fno-sycl-unnamed-lambda";
 
-const AFTER_ON_DEVICE: &str = include_str!("../../toolchains/pch/device.h");
-const AFTER_ON_HOST: &str = include_str!("../../toolchains/pch/host.h");
+const AFTER: &str = include_str!("../../toolchains/pch/after.h");
 /// What a compile calls that text. No such file exists.
 const AFTER_NAME: &str = "/sycl-precompiled-after.h";
 
@@ -149,8 +148,7 @@ impl Header {
 
     /// The command that uses it.
     pub fn apply(&self, task: &Task, frontend: &Frontend) -> Result<Frontend> {
-        let after =
-            task.write_scratch("h", if frontend.is_device() { AFTER_ON_DEVICE } else { AFTER_ON_HOST })?;
+        let after = task.write_scratch("h", AFTER)?;
         let flags =
             [Arg::text("-include-pch"), Arg::text(&self.path), Arg::text("-include"), Arg::text(AFTER_NAME)];
         // Beside a precompiled header its own flag is ignored, and the kernels would be lost.

@@ -8,6 +8,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use bstr::{BString, ByteSlice};
 
 use crate::build::Build;
+use crate::diag;
 use crate::exec::Task;
 use crate::frontend::{Frontend, Role};
 use crate::graph::Arg;
@@ -73,10 +74,7 @@ fn is_included_by_user(line: &Line) -> bool {
 }
 
 fn messages(said: &[u8]) -> Vec<BString> {
-    said.lines()
-        .filter(|line| line.contains_str("warning: ") || line.contains_str("error: "))
-        .map(Into::into)
-        .collect()
+    diag::clangs_messages(said).map(Into::into).collect()
 }
 
 fn probe(frontend: &Frontend) -> Frontend {

@@ -1,5 +1,5 @@
 // Starts a precompiled prefix. The front end crashes when it reads these four builtins from a
-// precompiled header, so templates stand in for them. `device.h` defines those.
+// precompiled header, so templates stand in for them. `after.h` defines those.
 #ifdef __SYCL_DEVICE_ONLY__
 #pragma clang diagnostic push
 #pragma clang diagnostic ignored "-Weverything"

@@ -1,6 +1,14 @@
-// A device compile reads this right after a precompiled prefix.
+// A compile reads this right after a precompiled header.
 #pragma clang system_header
 
+// Clang mangles an expression as it was spelt when it first met it, and SYCL's headers spell one in
+// two ways. This has clang read the declarations with the first spelling before any other.
+struct __sycl_offload_first_spellings : sycl::ext::oneapi::accessor_property_list<> {
+  using accessor_property_list::get_property;
+  using accessor_property_list::has_property;
+};
+
+#ifdef __SYCL_DEVICE_ONLY__
 template <class T, unsigned I> struct __sycl_offload_field {
   static decltype(__builtin_field_type(T, I)) value;
 };
@@ -27,3 +35,14 @@ enum class __SYCL_TYPE(aspect) __sycl_offload_aspect {
 #pragma pop_macro("__SYCL_ASPECT")
 #pragma pop_macro("__SYCL_ASPECT_DEPRECATED")
 #pragma pop_macro("__SYCL_ASPECT_DEPRECATED_ALIAS")
+#else
+// SYCL falls back on this template for a kernel that the integration header does not describe, and the
+// program would then fail when it runs. Leaving it undefined fails the compile, and a plain one follows.
+namespace sycl {
+inline namespace _V1 {
+namespace detail {
+template <char First, char... Rest> struct KernelInfoData<First, Rest...>;
+} // namespace detail
+} // namespace _V1
+} // namespace sycl
+#endif
