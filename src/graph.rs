@@ -224,6 +224,8 @@ pub struct Job {
     pub also_reads: Vec<File>,
     /// Files that it writes although no argument names them.
     pub also_writes: Vec<File>,
+    /// For a vendor's front end, the flags that name each further architecture that waits for it.
+    pub other_architectures: Vec<Vec<OsString>>,
     /// Runs in its side's folder, on bare file names. Some tools put the paths that they are given
     /// into their output, or split them at commas.
     pub in_own_folder: bool,
@@ -245,6 +247,7 @@ impl Job {
             stdin: None,
             also_reads: Vec::new(),
             also_writes: Vec::new(),
+            other_architectures: Vec::new(),
             in_own_folder: false,
             product: None,
             repair: None,

@@ -77,7 +77,11 @@ impl Comparison<'_> {
                 expected.status.success() == output.status.success(),
                 "only one of the two compiles succeeds"
             );
-            ensure!(expected.stderr == output.stderr, "the messages are not the same");
+            // Clang finds the errors in device code in the order of their functions' addresses.
+            let errors = |output| BTreeSet::from_iter(diag::clangs_messages(output));
+            let has_same_errors =
+                !output.status.success() && errors(&expected.stderr) == errors(&output.stderr);
+            ensure!(expected.stderr == output.stderr || has_same_errors, "the messages are not the same");
         }
         if !expected.status.success() {
             return Ok(());

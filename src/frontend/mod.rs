@@ -150,6 +150,12 @@ impl Frontend {
         self.named(name).next_back()?.value.as_ref()?.file()
     }
 
+    /// The words that say which of a vendor's architectures the code is for.
+    pub fn architecture(&self) -> Vec<OsString> {
+        let args = self.flags.iter().filter(|flag| flag.names_architecture()).flat_map(Flag::args);
+        args.filter_map(|word| Some(word.as_text()?.to_owned())).collect()
+    }
+
     pub fn outputs(&self) -> impl Iterator<Item = &File> {
         self.flags.iter().filter_map(Flag::output)
     }

@@ -131,7 +131,8 @@ impl Header {
         if let Some(fault) = &survey.fault {
             bail!("{fault}");
         }
-        if let Some(other) = recipe.includes().iter().find(|include| !survey.manifest.has(&include.path)) {
+        if let Some(other) = recipe.includes().into_iter().find(|include| !survey.manifest.has(&include.path))
+        {
             bail!("it finds '{}' by a path of its own", other.path.display());
         }
         check_macros(&recipe, &needs, &survey)?;

@@ -4,6 +4,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
@@ -101,11 +102,24 @@ impl Recipe<'_> {
     }
 
     /// The standard headers that come first are left to the source, which includes them after the
-    /// precompiled header. Only oneDPL, which configures the standard library, needs them in their place.
-    pub fn includes(&self) -> &[Include] {
-        let all = &self.prelude.includes[..];
+    /// precompiled header, unless their order matters.
+    pub fn includes(&self) -> Vec<&Include> {
+        let all = &self.prelude.includes;
         let first = all.iter().position(|include| include.is_pinned).unwrap_or_default();
-        if all[first].name.starts_with("oneapi/dpl") { all } else { &all[first..] }
+        let has_complex = all[..first]
+            .iter()
+            .any(|include| words::listed("complex bits/stdc++.h", &include.name.to_string_lossy()));
+        let stays = |include: &&Include| {
+            // oneDPL configures the standard library. The toolchain's `<complex>` brings in parts of
+            // SYCL that use `assert` without including it.
+            all[first].name.starts_with("oneapi/dpl")
+                || has_complex
+                    && words::listed(
+                        "complex bits/stdc++.h cassert assert.h",
+                        &include.name.to_string_lossy(),
+                    )
+        };
+        all[..first].iter().filter(stays).chain(&all[first..]).collect()
     }
 
     /// The text to precompile. It puts the source's macros back, since the source defines them by itself.
@@ -122,7 +136,7 @@ impl Recipe<'_> {
         let restored = macros.iter().flat_map(|known| pragma("pop_macro", &known.name));
         // A host compile without kernels has no opening. It shares the others' header all the same,
         // unless the source's macros would then come too late for the headers in that.
-        let starts_with_sycl = self.includes()[0].name.as_os_str() == "sycl/sycl.hpp";
+        let starts_with_sycl = self.includes()[0].name == Path::new("sycl/sycl.hpp");
         let borrows =
             !self.frontend.is_device() && self.opening.is_empty() && starts_with_sycl && macros.is_empty();
         let recipe =
@@ -144,7 +158,7 @@ impl Recipe<'_> {
             definitions(|known| !known.is_from_flag && !known.follows_opening),
             self.opening.into(),
             definitions(|known| known.follows_opening),
-            self.includes().iter().flat_map(include).collect(),
+            self.includes().into_iter().flat_map(include).collect(),
             END.into(),
         ]
         .concat()

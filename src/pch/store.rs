@@ -139,7 +139,7 @@ impl<'a> Store<'a> {
         let (needs, files): (Needs, BTreeSet<OsString>) = survey::needs(self.task, recipe)?;
         let survey = self.survey_with(recipe, &needs)?;
         if let Some(file) = files.symmetric_difference(&survey.dependencies).next() {
-            anyhow::bail!("its headers find '{}' by a relative path", file.display());
+            anyhow::bail!("its headers would not all be the same files, such as '{}'", file.display());
         }
         cache.put(&name, &Answer { needs: needs.clone(), evidence: Self::evidence(recipe, &survey) }, &[]);
         Ok((needs, survey))

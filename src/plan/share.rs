@@ -26,12 +26,15 @@ pub fn add_front_ends(source: &mut Source) -> Vec<(Job, String)> {
             continue;
         }
         let (side, own) = (Side::Vendor(vendor), front_end(&frontend));
-        let of_vendor = || front_ends.iter().filter(|earlier| earlier.side == side);
-        let is_alike = |earlier: &&Job| Frontend::of(earlier).is_some_and(|it| common(&it) == common(&own));
-        if let Some(earlier) = of_vendor().find(is_alike) {
+        let is_alike = |earlier: &&mut Job| {
+            earlier.side == side && Frontend::of(earlier).is_some_and(|it| common(&it) == common(&own))
+        };
+        if let Some(earlier) = front_ends.iter_mut().find(is_alike) {
+            earlier.other_architectures.push(own.architecture());
             job.also_reads = earlier.writes().cloned().collect();
             continue;
         }
+        let of_vendor = || front_ends.iter().filter(|earlier| earlier.side == side);
         let group = of_vendor().count();
         let has_triple = |earlier: &Job| {
             Frontend::of(earlier).is_some_and(|it| it.value("-triple") == own.value("-triple"))

@@ -1,73 +1,26 @@
 //! All that one source can see of an architecture. Two with the same fingerprint give the same code.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use anyhow::{Context, Result};
-use bstr::ByteSlice;
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::Architecture;
+use super::architecture::Architecture;
+use super::inquiry::{self, Inquiry};
 use super::probe::{self, Probe};
+use super::text::{Clues, Text};
 use crate::build::Build;
 use crate::cache::Digest;
 use crate::exec::Task;
-use crate::formats::bitcode;
 use crate::frontend::Frontend;
 use crate::graph::Step;
-use crate::includes::preprocessed::{self, Line};
-use crate::includes::{Place, directives};
 use crate::vendor::Vendor;
-use crate::words::listed;
 
 /// Each part is named by what to say if it differs.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Fingerprint(BTreeMap<String, Digest>);
-
-/// Where a front end's code shows its architecture.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Clues {
-    /// Why the code is that of one architecture alone.
-    is_specific: Option<String>,
-    /// The toolchain's branching headers that it has code from.
-    headers: BTreeSet<String>,
-}
-
-/// What the preprocessor makes of the source for one architecture.
-#[derive(Default)]
-struct Text {
-    /// Each file's lines with their numbers, under the name that a message gives the file.
-    files: BTreeMap<PathBuf, blake3::Hasher>,
-    /// The lines outside SYCL's headers, in their order.
-    whole: blake3::Hasher,
-    messages: Vec<u8>,
-    /// Why it is the text of one architecture alone.
-    is_specific: Option<String>,
-    fixes_sub_group_size: bool,
-    /// The toolchain's branching headers that other text names something of.
-    headers: BTreeSet<&'static str>,
-    /// Every macro that has been defined so far.
-    macros: HashSet<Vec<u8>>,
-    /// Those that have been looked at.
-    words: HashSet<String>,
-}
-
-impl Clues {
-    /// `code` is empty after an error, which may be one of any branch.
-    pub fn in_code(build: &Build, vendor: Vendor, code: &[u8]) -> Self {
-        let symbols = bitcode::symbol_names(code);
-        let headers = build.driver.toolchain.release.branching_headers.iter();
-        let used = headers
-            .filter(|header| code.is_empty() || header.symbols.iter().any(|part| symbols.contains_str(part)));
-        let intrinsic = vendor.traits().differences.intrinsics.filter(|start| symbols.contains_str(start));
-        Self {
-            is_specific: intrinsic.map(|start| format!("its code uses one of the '{start}' intrinsics")),
-            headers: used.map(|header| header.path.into()).collect(),
-        }
-    }
-}
 
 /// Asks each question about an architecture once.
 pub struct Fingerprinter<'a> {
@@ -105,6 +58,54 @@ impl<'a> Fingerprinter<'a> {
         Self { build, task, frontend, vendor, probes: Answers::default(), texts: Answers::default() }
     }
 
+    /// The macros that one of the others has with another value, or alone.
+    pub fn differing_macros(
+        &self,
+        architecture: &Architecture,
+        others: &[Architecture],
+    ) -> Result<BTreeSet<String>> {
+        let (own, mut names) = (self.probe(architecture)?, BTreeSet::new());
+        for other in others {
+            names.extend(
+                own.macros.symmetric_difference(&self.probe(other)?.macros).map(|(name, _)| name.clone()),
+            );
+        }
+        Ok(names)
+    }
+
+    pub fn inquire(
+        &self,
+        architecture: &Architecture,
+        clues: &Clues,
+        macros: BTreeSet<String>,
+    ) -> Result<Inquiry> {
+        inquiry::inquire(
+            self.build,
+            self.task,
+            &architecture.apply(self.frontend),
+            self.vendor,
+            clues,
+            macros,
+        )
+    }
+
+    /// The part that does not come from the source's text. It is the whole if an inquiry says so.
+    pub fn without_text(
+        &self,
+        architecture: &Architecture,
+        fixes_sub_group_size: bool,
+    ) -> Result<Fingerprint> {
+        let (probe, mut parts) = (self.probe(architecture)?, BTreeMap::new());
+        parts.insert("the front end treats every kernel differently for them".into(), probe.dialect);
+        if fixes_sub_group_size {
+            parts.insert(
+                "the source may fix a sub-group size, and theirs differ".into(),
+                probe.sub_group_size,
+            );
+        }
+        Ok(Fingerprint(parts))
+    }
+
     pub fn of(&self, architecture: &Architecture, clues: &Clues) -> Result<Fingerprint> {
         let identity = blake3::hash(&postcard::to_stdvec(architecture)?).into();
         let specific = |reason: String| Ok(Fingerprint([(reason, identity)].into()));
@@ -112,30 +113,22 @@ impl<'a> Fingerprinter<'a> {
             return specific(reason.clone());
         }
         let text = once(&self.texts, architecture, || self.preprocess(architecture))?;
-        if let Some(reason) = &text.is_specific {
-            return specific(reason.clone());
+        if let Some(builtin) = &text.builtin {
+            return specific(format!("the source uses '{builtin}'"));
         }
-        let (probe, mut parts) = (self.probe(architecture)?, BTreeMap::new());
-        parts.insert("the front end treats every kernel differently for them".into(), probe.dialect);
-        if text.fixes_sub_group_size {
-            parts.insert(
-                "the source may fix a sub-group size, and theirs differ".into(),
-                probe.sub_group_size,
-            );
+        if let Some(name) = &text.pragma_macro {
+            return specific(format!(
+                "the source may ask about the architecture, and has '{name}' in a pragma"
+            ));
         }
+        let Fingerprint(mut parts) = self.without_text(architecture, text.fixes_sub_group_size)?;
         parts.insert("the preprocessor's messages differ".into(), blake3::hash(&text.messages).into());
         parts.insert("they read the source's headers in another order".into(), text.whole.finalize().into());
-        let branching = self.build.driver.toolchain.release.branching_headers;
-        for (file, lines) in &text.files {
-            let header = branching.iter().find(|header| *file == Path::new("sycl").join(header.path));
-            if header.is_none_or(|header| {
-                clues.headers.contains(header.path) || text.headers.contains(header.path)
-            }) {
-                parts.insert(
-                    format!("'{}' asks about the architecture", file.display()),
-                    lines.finalize().into(),
-                );
-            }
+        for file in text.files_that_count(self.build, clues) {
+            parts.insert(
+                format!("'{}' asks about the architecture", file.name.display()),
+                file.lines.finalize().into(),
+            );
         }
         Ok(Fingerprint(parts))
     }
@@ -149,62 +142,7 @@ impl<'a> Fingerprinter<'a> {
     fn preprocess(&self, architecture: &Architecture) -> Result<Text> {
         let command = architecture.apply(self.frontend).listing();
         let output = self.task.step(Step::Preprocess, command.args())?;
-        let failure = || format!("preprocessing fails for {}", architecture.name());
-        let mut text = Text {
-            messages: output.status.success().then_some(output.stderr).with_context(failure)?,
-            ..Text::default()
-        };
-        let (mut closed_set, mut places) = (self.build.closed_set(&command), self.build.closed_set(&command));
-        let (mut current, mut shown, mut is_sycls) = (PathBuf::new(), PathBuf::new(), false);
-        preprocessed::find(&output.stdout[..], &mut closed_set, |line| {
-            if line.file.as_os_str() != current.as_os_str() {
-                current = line.file.to_owned();
-                (shown, is_sycls) = match places.place(line.file) {
-                    Place::Sycl(name) => (Path::new("sycl").join(name), true),
-                    _ => (current.clone(), false),
-                };
-            }
-            if let Some(name) = line.macro_name() {
-                text.macros.insert(name.to_vec());
-            } else if !line.text.is_empty() {
-                if !text.files.contains_key(&shown) {
-                    text.files.insert(shown.clone(), blake3::Hasher::new());
-                }
-                text.files
-                    .get_mut(&shown)?
-                    .update(&line.number.to_le_bytes())
-                    .update(line.text)
-                    .update(b"\n");
-                if !is_sycls {
-                    text.whole.update(line.text).update(b"\n");
-                    self.note_words(&mut text, &line);
-                }
-            }
-            None::<()>
-        })?;
-        Ok(text)
-    }
-
-    fn note_words(&self, text: &mut Text, line: &Line) {
-        let differences = &self.vendor.traits().differences;
-        if let Some(name) =
-            line.pragma().into_iter().flat_map(directives::words).find(|word| text.macros.contains(*word))
-        {
-            text.is_specific.get_or_insert(format!("a pragma has the macro '{}'", name.as_bstr()));
-        }
-        let words = directives::words(line.text).filter(|word| word.contains(&b'_'));
-        for word in words.filter_map(|word| str::from_utf8(word).ok()) {
-            if text.words.contains(word) {
-                continue;
-            }
-            text.words.insert(word.into());
-            if listed(differences.builtins, word) {
-                text.is_specific.get_or_insert(format!("the source uses '{word}'"));
-            }
-            text.fixes_sub_group_size |= listed(differences.sub_group_attributes, word.trim_matches('_'));
-            let headers = self.build.driver.toolchain.release.branching_headers.iter();
-            text.headers
-                .extend(headers.filter(|header| listed(header.words, word)).map(|header| header.path));
-        }
+        ensure!(output.status.success(), "preprocessing fails for {}", architecture.name());
+        Text::read(self.build, &command, self.vendor, &output)
     }
 }

@@ -1,16 +1,20 @@
 //! One run of the front end for all the architectures of a vendor that the source cannot tell apart.
 //!
-//! The vendor's job runs it without the optimiser, and notes the [`Clues`] in its code. Each target
-//! then compares its [`fingerprint`] with that run's, relabels the code as its own, and optimises it.
-//! It does so even if it is the only one, so that its code does not depend on the other targets.
+//! The vendor's job runs it without the optimiser. An [`inquiry`] may show that the source never asks about
+//! the architecture; otherwise each target compares its [`fingerprint`] with that run's. It then relabels
+//! the code as its own, and optimises it. It does so even if it is the only one, so that its code does not
+//! depend on the other targets, and so that the unoptimised code is there to be checked.
 
+mod architecture;
 mod fingerprint;
+mod inquiry;
 mod probe;
+mod text;
 
-use std::ffi::OsString;
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitStatus, Output};
+use std::slice;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use bstr::ByteSlice;
@@ -28,25 +32,23 @@ use crate::job_cache::Entry;
 use crate::plan::share;
 use crate::shortcuts::{Shortcut, Shortcuts};
 use crate::vendor::Vendor;
-use crate::words;
 
-use fingerprint::{Clues, Fingerprint, Fingerprinter};
+use architecture::Architecture;
+use fingerprint::{Fingerprint, Fingerprinter};
+use inquiry::Inquiry;
+use probe::UNREADABLE;
+use text::Clues;
 
 /// It needs an aspect, has the shape of its 32-bit twin, and is never a constant.
 const WIDE_ATOMIC: &str = "class.sycl::_V1::detail::atomic_ref_impl";
-
-const UNREADABLE: &str = "its bitcode has an unknown form";
-
-/// The flags that choose an architecture.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-struct Architecture(Vec<OsString>);
 
 /// What the cache keeps beside a front end's files.
 #[derive(Serialize, Deserialize)]
 struct Origin {
     architecture: Architecture,
     clues: Clues,
-    /// It is left to the first comparison, unless one was sure to come.
+    /// These two are left to the first comparison, unless one was sure to come.
+    inquiry: Option<Inquiry>,
     fingerprint: Option<Fingerprint>,
     findings: Findings,
     shortcuts: Shortcuts,
@@ -67,25 +69,6 @@ struct Sharing<'a> {
     vendor: Vendor,
     own: Architecture,
     fingerprinter: Fingerprinter<'a>,
-}
-
-impl Architecture {
-    fn of(frontend: &Frontend) -> Self {
-        let flags = frontend.flags.iter().filter(|flag| flag.names_architecture());
-        Self(flags.flat_map(|flag| flag.args()).filter_map(|word| Some(word.as_text()?.to_owned())).collect())
-    }
-
-    /// The same command for this architecture.
-    fn apply(&self, frontend: &Frontend) -> Frontend {
-        let others = frontend.keeping(|flag| !flag.names_architecture() && flag.role != Role::Library);
-        others.with(self.0.iter().map(Arg::text))
-    }
-
-    fn name(&self) -> String {
-        let by_macro = words::joined_value(&self.0, "-D__SYCL_TARGET_");
-        let name = words::value_of(&self.0, "-target-cpu").or(by_macro).unwrap_or_default();
-        name.to_string_lossy().trim_end_matches('_').to_lowercase()
-    }
 }
 
 /// The vendor's job. It says nothing and does not fail, since each target speaks for itself.
@@ -132,7 +115,7 @@ impl<'a> Sharing<'a> {
     fn new(build: &'a Build, task: &'a Task, frontend: &'a Frontend) -> Result<Self> {
         let vendor = share::vendor_of(&task.job).context("the job has no vendor")?;
         let fingerprinter = Fingerprinter::new(build, task, frontend, vendor);
-        Ok(Self { build, task, vendor, own: Architecture::of(frontend), fingerprinter })
+        Ok(Self { build, task, vendor, own: Architecture(frontend.architecture()), fingerprinter })
     }
 
     /// Why that run's result is not this architecture's.
@@ -140,11 +123,39 @@ impl<'a> Sharing<'a> {
         if origin.architecture == self.own {
             return None;
         }
-        let of = |architecture| self.fingerprinter.of(architecture, &origin.clues);
-        let theirs = origin.fingerprint.clone().map_or_else(|| of(&origin.architecture), Ok);
-        theirs
-            .and_then(|theirs| Ok(of(&self.own)?.difference(&theirs)))
-            .unwrap_or_else(|error| Some(error.to_string()))
+        self.compare_with(origin).unwrap_or_else(|error| Some(error.to_string()))
+    }
+
+    fn compare_with(&self, origin: &Origin) -> Result<Option<String>> {
+        let (fingerprinter, Origin { architecture, clues, .. }) = (&self.fingerprinter, origin);
+        if clues.is_specific.is_some() {
+            return Ok(clues.is_specific.clone());
+        }
+        let macros = fingerprinter.differing_macros(architecture, slice::from_ref(&self.own))?;
+        let inquiry = match origin.inquiry.clone().filter(|inquiry| macros.is_subset(&inquiry.macros)) {
+            Some(inquiry) => inquiry,
+            None => fingerprinter.inquire(architecture, clues, macros)?,
+        };
+        let (theirs, own) = if inquiry.is_indifferent {
+            let of = |architecture| fingerprinter.without_text(architecture, inquiry.fixes_sub_group_size);
+            (of(architecture)?, of(&self.own)?)
+        } else {
+            let theirs =
+                origin.fingerprint.clone().map_or_else(|| fingerprinter.of(architecture, clues), Ok)?;
+            (theirs, fingerprinter.of(&self.own, clues)?)
+        };
+        Ok(own.difference(&theirs))
+    }
+
+    /// What each of the architectures that wait for this run would otherwise ask about it by itself.
+    fn ask_ahead(&self, clues: &Clues) -> Result<(Inquiry, Option<Fingerprint>)> {
+        let others = Vec::from_iter(self.task.job.other_architectures.iter().cloned().map(Architecture));
+        ensure!(!others.is_empty() && clues.is_specific.is_none(), "nothing will be asked");
+        let macros = self.fingerprinter.differing_macros(&self.own, &others)?;
+        let inquiry = self.fingerprinter.inquire(&self.own, clues, macros)?;
+        let fingerprint =
+            (!inquiry.is_indifferent).then(|| self.fingerprinter.of(&self.own, clues)).transpose()?;
+        Ok((inquiry, fingerprint))
     }
 
     /// Writes the command's files, from the cache if that has a run that fits. Gives no run after a crash.
@@ -178,11 +189,10 @@ impl<'a> Sharing<'a> {
             _ => return Ok((None, how)),
         };
         let clues = Clues::in_code(build, self.vendor, &code);
-        let targets = build.driver.invocation.target_names().unwrap_or_default();
-        let is_compared =
-            targets.iter().filter(|name| name.starts_with(self.vendor.traits().gpu_prefix)).count() > 1;
-        let fingerprint = is_compared.then(|| self.fingerprinter.of(&self.own, &clues).ok()).flatten();
-        let origin = Origin { architecture: self.own.clone(), clues, fingerprint, findings, shortcuts };
+        let (inquiry, fingerprint) = self.ask_ahead(&clues).ok().unzip();
+        let fingerprint = fingerprint.flatten();
+        let origin =
+            Origin { architecture: self.own.clone(), clues, inquiry, fingerprint, findings, shortcuts };
         let manifest = manifest.map_err(|reason| reason.to_string());
         if let Some(entry) = entry.filter(|_| output.status.success()) {
             entry.store(task, &output, manifest.clone().map_err(|reason| anyhow!(reason)), &origin);

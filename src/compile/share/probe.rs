@@ -1,10 +1,11 @@
 //! Asks the front end what an architecture changes by itself, whatever the source says.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use super::UNREADABLE;
 use crate::build::Build;
 use crate::cache::Digest;
 use crate::exec::Task;
@@ -16,6 +17,8 @@ use crate::job_cache;
 use crate::vendor::Vendor;
 use crate::words::listed;
 
+pub const UNREADABLE: &str = "its bitcode has an unknown form";
+
 /// The attributes by which each function names its architecture.
 pub const ATTRIBUTES: [&str; 2] = ["target-cpu", "target-features"];
 
@@ -25,6 +28,8 @@ pub struct Probe {
     pub attributes: [String; 2],
     /// A small kernel's code and the predefined macros, without those attributes and the vendor's known macros.
     pub dialect: Digest,
+    /// Those macros, with their definitions.
+    pub macros: BTreeSet<(String, Vec<u8>)>,
     /// What it says to a kernel that asks for one size.
     pub sub_group_size: Digest,
 }
@@ -59,11 +64,13 @@ fn ask(task: &Task, command: &Frontend, vendor: Vendor) -> Result<Probe> {
     };
     let mut code = Tables::read(ask(["-emit-llvm-bc", "-o", "-"])?.stdout).context(UNREADABLE)?;
     let attributes = ATTRIBUTES.map(|name| code.replace_attribute(name, "").pop_first().unwrap_or_default());
-    let mut dialect = blake3::Hasher::new();
+    let (mut dialect, mut macros) = (blake3::Hasher::new(), BTreeSet::new());
     dialect.update(&code.write().context(UNREADABLE)?);
     for line in ask(["-E", "-dM", "-w"])?.stdout.lines_with_terminator() {
         let name = line.fields().nth(1).context("a macro has no name")?;
-        if !listed(vendor.traits().differences.macros, &name.to_str_lossy()) {
+        if listed(vendor.traits().differences.macros, &name.to_str_lossy()) {
+            macros.insert((name.to_str_lossy().into(), line.to_vec()));
+        } else {
             dialect.update(line);
         }
     }
@@ -71,5 +78,10 @@ fn ask(task: &Task, command: &Frontend, vendor: Vendor) -> Result<Probe> {
         "" => Vec::new(),
         _ => ask(["-fsyntax-only", "-D", "SUB_GROUP"])?.stderr,
     };
-    Ok(Probe { attributes, dialect: dialect.finalize().into(), sub_group_size: blake3::hash(&said).into() })
+    Ok(Probe {
+        attributes,
+        macros,
+        dialect: dialect.finalize().into(),
+        sub_group_size: blake3::hash(&said).into(),
+    })
 }
