@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::io::Write;
+use std::path::Path;
 
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
@@ -282,6 +283,12 @@ pub fn some_of(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
     }
+}
+
+/// The file that a message says has used a poisoned name.
+pub fn poisoned_place(message: &[u8]) -> Option<&Path> {
+    let place = message.strip_suffix(b": error: attempt to use a poisoned identifier")?;
+    place.rsplitn_str(3, ":").nth(2)?.to_path().ok()
 }
 
 /// The first line of each warning and error that clang has printed.

@@ -108,6 +108,10 @@ impl<'a> Module<'a> {
     fn lines(&mut self, name: &'a str) -> Vec<String> {
         let source = self.items[name].lines.clone();
         let mut lines = Vec::from_iter(source.iter().map(|line| self.resolved(line, name)));
+        if !source.iter().any(|line| line.contains(" landingpad ")) {
+            // It is left over from a cleanup that could not run.
+            lines[0] = lines[0].replace(" personality ptr @__gxx_personality_v0", "");
+        }
         if source.iter().any(|line| line.contains(WORK_GROUP_COPY)) && source[0].starts_with("define") {
             // The front end copies a hierarchical kernel's variables in the order of their addresses.
             let unnumbered =

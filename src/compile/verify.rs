@@ -53,6 +53,11 @@ pub fn verify(build: &Build, task: &Task, plain: &Frontend, compiled: &Compiled)
     })
 }
 
+/// Gives `__TIME__` one value in both compiles. The user's own flag comes later, and wins.
+fn at_fixed_time(frontend: &Frontend) -> Frontend {
+    frontend.with(["-source-date-epoch", "0"].map(Arg::text))
+}
+
 impl Comparison<'_> {
     fn run(&self) -> Result<()> {
         let Self { task, plain, compiled, .. } = *self;
@@ -64,8 +69,8 @@ impl Comparison<'_> {
             other.status.success() && output.status.success() && other.stderr == output.stderr
         };
         // The host's code is compared before the optimiser, which therefore runs only if it may have spoken.
-        let early =
-            (!plain.is_device()).then(|| task.step(task.job.step, again.before_passes(&host_ir).args()));
+        let early = (!plain.is_device())
+            .then(|| task.step(task.job.step, at_fixed_time(&again).before_passes(&host_ir).args()));
         let expected = match early.transpose()?.filter(ends_alike) {
             Some(expected) => expected,
             None => task.step(task.job.step, again.args())?,
@@ -101,9 +106,10 @@ impl Comparison<'_> {
 
         match pair("-o") {
             None => bail!("its output is not known"),
-            Some(_) if !plain.is_device() => {
-                self.compare([&self.unoptimised(&compiled.command)?, &host_ir], Scope::Unoptimised)
-            }
+            Some(_) if !plain.is_device() => self.compare(
+                [&self.unoptimised(&at_fixed_time(&compiled.command))?, &host_ir],
+                Scope::Unoptimised,
+            ),
             Some(files) => self.compare_device_code(files.into()),
         }
     }

@@ -16,6 +16,11 @@ pub const INTEGRATION_NAMES: [&str; 2] = ["/sycl-integration-header.h", "/sycl-i
 /// The flags by which a device compile writes them.
 pub const INTEGRATION_OUTPUTS: [&str; 2] = ["-fsycl-int-header=", "-fsycl-int-footer="];
 
+/// These change the form of the preprocessor's output or of its messages, or end it at an error.
+const CHANGE_LISTING: &str = "\
+    -v -P -C -CC -dM -fminimize-whitespace -fuse-line-directives -fdirectives-only -fcolor-diagnostics \
+    -fdiagnostics-* -fno-diagnostics-* -fno-show-* -fmessage-length= -ferror-limit -Wfatal-errors";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Flag {
     pub role: Role,
@@ -63,6 +68,12 @@ impl Flag {
 
     pub fn is_separate(&self) -> bool {
         self.is_separate
+    }
+
+    /// The macro that it defines or undefines, if it is a `-D` or a `-U`.
+    pub fn macro_name(&self) -> Option<&[u8]> {
+        let text = self.text().filter(|_| self.role == Role::Macro)?;
+        text.as_encoded_bytes().split(|byte| b"=( ".contains(byte)).next()
     }
 
     /// Whether it says which of a vendor's architectures the code is for.
@@ -199,13 +210,11 @@ impl Frontend {
         Self { flags, source: self.source.clone() }
     }
 
-    /// With the integration header as an ordinary `-include`, in its place after the user's.
+    /// With an `-include` after any others, which is where the integration header comes.
     #[must_use]
-    pub fn including_integration_header(&self) -> Self {
-        const FLAG: &str = "-include-internal-header";
-        let mut command = self.without(FLAG);
-        command.flags.extend(self.named(FLAG).map(|flag| Flag { name: "-include".into(), ..flag.clone() }));
-        command
+    pub fn including_last(&self, name: &OsStr) -> Self {
+        let flags = [self.flags.clone(), parse_flags(&[Arg::text("-include"), Arg::text(name)])].concat();
+        Self { flags, source: self.source.clone() }
     }
 
     #[must_use]
@@ -235,9 +244,12 @@ impl Frontend {
     #[must_use]
     pub fn listing(&self) -> Self {
         self.keeping(|flag| {
-            !matches!(flag.role, Role::Action | Role::Output | Role::SideOutput | Role::Depfile | Role::Library)
+            !matches!(
+                flag.role,
+                Role::Action | Role::Output | Role::SideOutput | Role::Depfile | Role::Library
+            )
         })
-        .without("-v -P -C -CC -dM -fcolor-diagnostics -fminimize-whitespace -fuse-line-directives -fdirectives-only")
+        .without(CHANGE_LISTING)
         .with(["-E", "-dD"].map(Arg::text))
     }
 

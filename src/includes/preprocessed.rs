@@ -10,7 +10,7 @@ use bstr::ByteSlice;
 use bstr::io::BufReadExt;
 
 use super::lexer::Spliced;
-use super::{ClosedSet, Owner, directives};
+use super::{ClosedSet, Owner};
 
 pub struct Line<'a> {
     /// Empty where a header is entered.
@@ -26,7 +26,7 @@ impl<'a> Line<'a> {
     /// The macro that it defines or undefines, as `-dD` shows that.
     pub fn macro_name(&self) -> Option<&'a [u8]> {
         let rest = self.text.strip_prefix(b"#define ").or(self.text.strip_prefix(b"#undef "))?;
-        directives::words(rest).next()
+        rest.split(|byte| b" (".contains(byte)).next()
     }
 
     /// What follows `#pragma`. The preprocessor expands no macro there, although the compiler may.

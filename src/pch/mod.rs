@@ -22,7 +22,7 @@ use bstr::ByteSlice;
 use crate::build::Build;
 use crate::exec::Task;
 use crate::formats::depfile::Depfile;
-use crate::frontend::Frontend;
+use crate::frontend::{Frontend, INTEGRATION_NAMES};
 use crate::graph::Arg;
 use crate::includes::directives::Directive;
 use crate::includes::{self, Manifest, Place, Search};
@@ -45,6 +45,8 @@ const UNFIT_FLAGS: &str = "\
 const AFTER: &str = include_str!("../../toolchains/pch/after.h");
 /// What a compile calls that text. No such file exists.
 const AFTER_NAME: &str = "/sycl-precompiled-after.h";
+
+const INTEGRATION_FLAG: &str = "-include-internal-header";
 
 /// A precompiled header that is ready for one compile.
 pub struct Header {
@@ -87,10 +89,12 @@ impl Header {
 
     fn find(build: &Build, task: &Task, frontend: &Frontend, integration_header: &[u8]) -> Result<Self> {
         check_flags(build, frontend)?;
-        let mut probed =
-            frontend.without("-remap-file -include-internal-footer").including_integration_header();
-        if let Some(name) = frontend.value("-include-internal-header") {
-            probed = probed.remapping(name, &task.write_scratch("h", opening::of(integration_header))?);
+        let mut probed = frontend.without("-remap-file -include-internal-*");
+        if !frontend.is_device() {
+            let opening = task.write_scratch("h", opening::of(integration_header))?;
+            probed = probed
+                .including_last(INTEGRATION_NAMES[0].as_ref())
+                .remapping(INTEGRATION_NAMES[0], &opening);
         }
         let first = Prelude::read(build, task, &probed, Extent::FirstHeader)?;
         // Reading on through `sycl.hpp` takes time, so it waits for a sign that a library follows.
@@ -136,11 +140,9 @@ impl Header {
             bail!("it finds '{}' by a path of its own", other.path.display());
         }
         check_macros(&recipe, &needs, &survey)?;
-        let steering = recipe.source_macros(&needs);
-        if let Some(first) = steering.first() {
+        if let Some(steering) = recipe.source_macros(&needs).first() {
             let is_too_late = opening::is_followed_by_includes(integration_header);
-            ensure!(!is_too_late, "the headers consult the macro '{}'", first.name);
-            prelude.check_definitions(build, task, frontend, &steering)?;
+            ensure!(!is_too_late, "the headers consult the macro '{}'", steering.name);
         }
         prelude.check_after(build, task, frontend, &survey.macros)?;
         let made = store.header(&recipe, &needs, &survey)?;
@@ -152,8 +154,9 @@ impl Header {
         let after = task.write_scratch("h", AFTER)?;
         let flags =
             [Arg::text("-include-pch"), Arg::text(&self.path), Arg::text("-include"), Arg::text(AFTER_NAME)];
-        // Beside a precompiled header its own flag is ignored, and the kernels would be lost.
-        Ok(frontend.including_integration_header().with(flags).remapping(AFTER_NAME, &after))
+        let command = frontend.without(INTEGRATION_FLAG).with(flags).remapping(AFTER_NAME, &after);
+        // Beside a precompiled header that flag is ignored, and the kernels would be lost.
+        Ok(frontend.values(INTEGRATION_FLAG).fold(command, |command, name| command.including_last(name)))
     }
 
     /// Fails unless a plain compile would have had the same messages and symbols. `included` is what it read.

@@ -1,7 +1,6 @@
 //! What a source does up to the headers that may be precompiled, as clang's preprocessor shows it.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail, ensure};
@@ -10,17 +9,19 @@ use bstr::{BString, ByteSlice};
 use crate::build::Build;
 use crate::diag;
 use crate::exec::Task;
-use crate::frontend::{Frontend, Role};
+use crate::frontend::{Frontend, INTEGRATION_NAMES};
 use crate::graph::Arg;
 use crate::includes::preprocessed::{self, Line};
-use crate::includes::{ClosedSet, Owner, directives, is_generated};
+use crate::includes::{ClosedSet, Owner, Place, directives};
 use crate::shortcuts::Shortcut;
 use crate::words::listed;
 
 /// How clang's `-dI` ends the line of an include.
 const INCLUDE_MARK: &[u8] = b"/* clang -E -dI */";
-/// What a probe calls the macros of a precompiled header. No such file exists.
-const MACROS_NAME: &str = "/sycl-precompiled-macros.h";
+/// What a probe calls the text that it reads first. No such file exists.
+const START_NAME: &str = "/sycl-precompiled-probe.h";
+/// The preprocessor's output does not show these pragmas, so this makes each of them an error.
+const POISON: &str = "#pragma GCC poison push_macro pop_macro poison\n";
 /// More than a pipe and clang's buffer hold, in lines.
 const PADDING: usize = 1 << 17;
 
@@ -73,12 +74,10 @@ fn is_included_by_user(line: &Line) -> bool {
     line.owner != Owner::User && line.includer == Some(Owner::User)
 }
 
-fn messages(said: &[u8]) -> Vec<BString> {
-    diag::clangs_messages(said).map(Into::into).collect()
-}
-
-fn probe(frontend: &Frontend) -> Frontend {
-    frontend.listing().with([Arg::text("-dI")])
+/// The command that lists a prelude. It reads `macros` first.
+fn probe(task: &Task, frontend: &Frontend, macros: &[u8]) -> Result<Frontend> {
+    let start = task.write_scratch("h", [macros, POISON.as_bytes()].concat())?;
+    Ok(frontend.listing().with(["-dI", "-include", START_NAME].map(Arg::text)).remapping(START_NAME, &start))
 }
 
 impl Prelude {
@@ -86,7 +85,7 @@ impl Prelude {
     pub fn read(build: &Build, task: &Task, frontend: &Frontend, extent: Extent) -> Result<Self> {
         let (mut closed_set, mut names) = (build.closed_set(frontend), build.closed_set(frontend));
         let (mut so_far, mut usable) = (Self::default(), None);
-        let (end, said) = task.preprocess_until(probe(frontend).args(), |output| {
+        let (end, said) = task.preprocess_until(probe(task, frontend, b"")?.args(), |output| {
             preprocessed::find(output, &mut closed_set, |line| match so_far.add(build, &mut names, &line) {
                 Ok(false) => None,
                 Ok(true) => {
@@ -99,18 +98,27 @@ impl Prelude {
         let Some(prelude) = usable else {
             return Err(end.flatten().unwrap_or_else(|| anyhow!("it does not include sycl.hpp")));
         };
-        // The preprocessor keeps this pragma to itself.
-        for file in &prelude.files {
-            let poisons = fs::read(file).is_ok_and(|text| text.contains_str(" poison "));
-            ensure!(!poisons, "'{}' may poison a name before sycl.hpp", file.display());
+        let messages = prelude.messages_in(&said, &mut names);
+        if let Some(file) = messages.iter().find_map(|message| diag::poisoned_place(message)) {
+            bail!("'{}' saves, restores or poisons a macro before sycl.hpp", file.display());
         }
-        Ok(Self { messages: messages(&said), ..prelude })
+        Ok(Self { messages, ..prelude })
+    }
+
+    /// All but those about the closed set's own use of the poisoned pragmas.
+    fn messages_in(&self, said: &[u8], closed_set: &mut ClosedSet) -> Vec<BString> {
+        let mut is_closed =
+            |file: &Path| !self.files.contains(file) && closed_set.place(file) != Place::Elsewhere;
+        let own = diag::clangs_messages(said)
+            .filter(|message| !diag::poisoned_place(message).is_some_and(&mut is_closed));
+        own.map(Into::into).collect()
     }
 
     /// Gives whether the line brings in a header that may be precompiled. Fails if none can be moved across it.
     fn add(&mut self, build: &Build, closed_set: &mut ClosedSet, line: &Line) -> Result<bool> {
         let (file, is_eager) = (line.file.display(), build.may_take(Shortcut::EagerHeader));
-        self.has_opening |= is_generated(line.file) && !self.includes.iter().any(|include| include.is_pinned);
+        self.has_opening |= line.file == Path::new(INTEGRATION_NAMES[0])
+            && !self.includes.iter().any(|include| include.is_pinned);
         if is_included_by_user(line)
             && let Some(name) = closed_set.include_name(line.file)
         {
@@ -152,9 +160,7 @@ impl Prelude {
 
     /// Fails unless clang reads the same lines, with the same messages, when it starts with these macros.
     pub fn check_after(&self, build: &Build, task: &Task, frontend: &Frontend, macros: &[u8]) -> Result<()> {
-        let (macros, mut lines) = (task.write_scratch("h", macros)?, Vec::new());
-        let first = [Arg::text("-include"), Arg::text(MACROS_NAME)];
-        let command = self.with_stubs(task, &probe(frontend).with(first).remapping(MACROS_NAME, &macros))?;
+        let (command, mut lines) = (self.with_stubs(task, &probe(task, frontend, macros)?)?, Vec::new());
         let last = self.last_header();
         let (end, said) = task.preprocess_until(command.args(), |output| {
             preprocessed::find(output, &mut build.closed_set(frontend), |line| {
@@ -164,46 +170,11 @@ impl Prelude {
             })
         })?;
         ensure!(
-            end.is_some() && lines == self.lines && messages(&said) == self.messages,
+            end.is_some()
+                && lines == self.lines
+                && self.messages_in(&said, &mut build.closed_set(frontend)) == self.messages,
             "what comes before sycl.hpp depends on a macro that its headers define"
         );
-        Ok(())
-    }
-
-    /// Fails unless these macros end as [`Self::macros`] says. Its lines do not show a `pop_macro`.
-    pub fn check_definitions(
-        &self,
-        build: &Build,
-        task: &Task,
-        frontend: &Frontend,
-        macros: &[&Macro],
-    ) -> Result<()> {
-        // Where the last header would be, each is compared with a definition of ours.
-        let mut text = BString::from(
-            "#pragma clang diagnostic push\n#pragma clang diagnostic error \"-Wmacro-redefined\"\n",
-        );
-        for (at, Macro { name, directive, .. }) in macros.iter().enumerate() {
-            let is_last = macros[at + 1..].iter().all(|later| later.name != *name);
-            match (is_last, directive.starts_with(b"#define")) {
-                (false, _) => {}
-                (true, true) => {
-                    text.extend([b"#ifndef ", &name[..], b"\n#error\n#endif\n", directive, b"\n"].concat())
-                }
-                (true, false) => text.extend([b"#ifdef ", &name[..], b"\n#error\n#endif\n"].concat()),
-            }
-        }
-        text.extend(b"#pragma clang diagnostic pop\n".iter().chain(&b";\n".repeat(PADDING)));
-        let last = self.last_header();
-        let command = probe(frontend)
-            .keeping(|flag| flag.role != Role::Warning)
-            .with([Arg::text("-Wno-everything"), Arg::text("-Wsystem-headers")])
-            .remapping(last, &task.write_scratch("h", text)?);
-        let (end, said) = task.preprocess_until(command.args(), |output| {
-            preprocessed::find(output, &mut build.closed_set(frontend), |line| {
-                (line.file == last && line.text == b";").then_some(())
-            })
-        })?;
-        ensure!(end.is_some() && said.is_empty(), "it restores a macro that the headers consult");
         Ok(())
     }
 

@@ -1,7 +1,7 @@
 //! The text and the flags from which a header is precompiled: only those that clang says it needs, so
 //! that sources, targets and whole projects share one.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -13,7 +13,7 @@ use super::opening;
 use super::prelude::{Include, Macro, Prelude};
 use crate::frontend::{Flag, Frontend, Origin, Role};
 use crate::graph::Arg;
-use crate::includes::{Search, directives};
+use crate::includes::Search;
 use crate::words;
 
 /// What messages call the text. No such file exists.
@@ -53,7 +53,7 @@ impl Needs {
         let value = flag.text().unwrap_or_default();
         match flag.role {
             Role::Macro => {
-                let name = directives::words(value.as_bytes()).next().unwrap_or_default();
+                let name = flag.macro_name().unwrap_or_default();
                 is_drivers(name) || self.macros.contains(name)
             }
             Role::Folder(origin) => origin == Origin::Standard || self.folders.contains(value),
@@ -87,13 +87,12 @@ impl Recipe<'_> {
         self.prelude.macros.iter().filter(|known| !(known.is_from_flag && is_drivers(&known.name)))
     }
 
-    /// Those that are undefined or defined twice. Clang is not asked about them: they count as needed.
-    pub fn unsettled_macros(&self) -> BTreeSet<Vec<u8>> {
-        let mut counts = HashMap::<_, usize>::new();
-        for Macro { name, directive, .. } in self.macros() {
-            *counts.entry(name).or_default() += if directive.starts_with(b"#undef") { 2 } else { 1 };
-        }
-        counts.into_iter().filter(|(_, count)| *count > 1).map(|(name, _)| name.to_vec()).collect()
+    /// Those that are undefined or defined twice, each with whether that goes on after an include.
+    pub fn unsettled_macros(&self) -> HashMap<&[u8], bool> {
+        let mut seen = HashSet::new();
+        let again =
+            self.macros().filter(|known| !seen.insert(&known.name) || known.directive.starts_with(b"#undef"));
+        again.map(|known| (&known.name[..], known.follows_a_header)).collect()
     }
 
     /// Those of the source's own that are needed.

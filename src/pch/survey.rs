@@ -1,6 +1,6 @@
 //! Asks the preprocessor about a recipe: what it needs of the user's, and which files and macros it has.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
@@ -53,27 +53,48 @@ fn preprocess(task: &Task, command: &Frontend, text: &[u8]) -> Result<(Output, B
     Ok((output, files.into_iter().map(Into::into).collect()))
 }
 
+/// How clang is asked about one of the recipe's macros.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Asked {
+    AsItIs,
+    /// It changes between two includes, so the headers must never look its name up.
+    ByName,
+    /// An earlier directive for its name stands for it.
+    Already,
+    /// It changes before the headers, and counts as needed.
+    Never,
+}
+
+fn how_asked(recipe: &Recipe) -> Vec<Asked> {
+    let (unsettled, mut seen) = (recipe.unsettled_macros(), HashSet::new());
+    let how = |known: &Macro| match unsettled.get(&known.name[..]) {
+        None => Asked::AsItIs,
+        Some(false) => Asked::Never,
+        Some(true) if seen.insert(known.name.clone()) => Asked::ByName,
+        Some(true) => Asked::Already,
+    };
+    recipe.macros().map(how).collect()
+}
+
 /// The question for [`needs`]: the headers under all of the user's macros and folders.
 pub fn question(recipe: &Recipe) -> (Frontend, Vec<u8>) {
-    let unsettled = recipe.unsettled_macros();
-    let mut text =
-        recipe.text_with(|number, Macro { name, directive, is_from_flag, .. }| {
-            match *is_from_flag && unsettled.contains(&**name) {
-                true => Vec::new(),
-                false => [
-                    b"#undef ",
-                    &name[..],
-                    format!("\n#line {number} \"{ASKED}\"\n").as_bytes(),
-                    directive,
-                    b"\n",
-                ]
-                .concat(),
-            }
-        });
+    let asked = how_asked(recipe);
+    let mut text = recipe.text_with(|number, Macro { name, directive, is_from_flag, .. }| {
+        let directive = match asked[number - 1] {
+            Asked::Already => return Vec::new(),
+            Asked::Never if *is_from_flag => return Vec::new(),
+            Asked::AsItIs | Asked::Never => directive.to_vec(),
+            Asked::ByName => [b"#define ", &name[..]].concat(),
+        };
+        [b"#undef ", &name[..], format!("\n#line {number} \"{ASKED}\"\n").as_bytes(), &directive, b"\n"]
+            .concat()
+    });
+    let kept = recipe.macros().zip(asked).filter(|(_, asked)| *asked == Asked::Never);
+    let macros = kept.map(|(known, _)| known.name.to_vec()).collect();
     text.extend(format!("#warning {END_OF_HEADERS}\n").bytes());
     let folders = Search::of(recipe.frontend).folders().map(Into::into).collect();
     let flags = ["-Eonly", "-Wunused-macros", "-fno-caret-diagnostics"].map(Arg::text);
-    (recipe::command(recipe.frontend, &Needs { macros: unsettled, folders }).with(flags), text)
+    (recipe::command(recipe.frontend, &Needs { macros, folders }).with(flags), text)
 }
 
 /// A macro is needed unless clang reports, after the headers, that it was neither expanded nor tested. A
@@ -89,8 +110,16 @@ pub fn needs(task: &Task, recipe: &Recipe) -> Result<(Needs, BTreeSet<OsString>)
             line.strip_prefix(ASKED.as_bytes())?.strip_prefix(b":")?.split_once_str(":")?;
         number.to_str().ok()?.parse().ok().filter(|_| message.ends_with(b"[-Wunused-macros]"))
     }));
-    let used = (1..).zip(recipe.macros()).filter(|(number, _)| !unused.contains(number));
-    let macros = used.map(|(_, known)| known.name.to_vec()).chain(recipe.unsettled_macros()).collect();
+    let is_needed = |number, asked| match asked {
+        Asked::AsItIs | Asked::ByName => !unused.contains(&number),
+        Asked::Already => false,
+        Asked::Never => true,
+    };
+    let needed = recipe
+        .macros()
+        .zip((1..).zip(how_asked(recipe)))
+        .filter(|&(_, (number, asked))| is_needed(number, asked));
+    let macros = needed.map(|(known, _)| known.name.to_vec()).collect();
     let has_file = |folder: &&Path| files.iter().any(|file| Path::new(file).starts_with(folder));
     let folders = Search::of(recipe.frontend).folders().filter(has_file).map(Into::into).collect();
     Ok((Needs { macros, folders }, files))

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use bstr::ByteSlice;
@@ -13,11 +13,11 @@ use serde::{Deserialize, Serialize};
 
 use super::text::{Clues, Text};
 use crate::build::Build;
+use crate::diag;
 use crate::exec::Task;
 use crate::frontend::{Flag, Frontend, Role};
 use crate::graph::{Arg, Step};
 use crate::vendor::Vendor;
-use crate::{diag, words};
 
 /// What a compile calls the text that poisons them. No such file exists.
 const NAME: &str = "/sycl-poison.h";
@@ -46,12 +46,6 @@ fn as_directive(flag: &Flag) -> Vec<u8> {
     }
 }
 
-/// The file that a message says has used a poisoned name.
-fn poisoned_place(message: &[u8]) -> Option<&Path> {
-    let place = message.strip_suffix(b": error: attempt to use a poisoned identifier")?;
-    place.rsplitn_str(3, ":").nth(2)?.to_path().ok()
-}
-
 pub fn inquire(
     build: &Build,
     task: &Task,
@@ -65,7 +59,7 @@ pub fn inquire(
     let poison = Vec::from_iter(format!("#pragma GCC poison {names}\n").bytes().chain(definitions));
     let command = frontend
         .listing()
-        .keeping(|flag| !is_users_macro(flag) && !words::listed("-ferror-limit -Wfatal-errors", &flag.name))
+        .keeping(|flag| !is_users_macro(flag))
         .with(["-w", "-fno-caret-diagnostics", "-include", NAME].map(Arg::text))
         .remapping(NAME, &task.write_scratch("h", poison)?);
     let output = task.step(Step::Preprocess, command.args())?;
@@ -73,7 +67,7 @@ pub fn inquire(
     let text = Text::read(build, &command, vendor, &output)?;
     let harmless = HashSet::<&PathBuf>::from_iter(text.tested_files(build, clues));
     let is_harmless =
-        |message| poisoned_place(message).is_some_and(|file| harmless.contains(&file.to_owned()));
+        |message| diag::poisoned_place(message).is_some_and(|file| harmless.contains(&file.to_owned()));
     let is_indifferent = matches!(output.status.code(), Some(0 | 1))
         && diag::clangs_messages(&output.stderr).all(is_harmless)
         && text.builtin.is_none()
