@@ -17,7 +17,7 @@ mod files;
 pub mod formats;
 mod frontend;
 pub mod graph;
-pub mod includes;
+mod includes;
 mod inputs;
 mod inspect;
 mod job_cache;
@@ -37,6 +37,8 @@ pub mod target;
 pub mod toolchain;
 pub mod vendor;
 pub mod words;
+
+pub use includes::STANDARD_HEADERS;
 
 use std::env;
 use std::path::PathBuf;

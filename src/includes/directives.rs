@@ -32,10 +32,6 @@ impl Directive {
         [b"#", &self.name[..], b" ", &self.rest, b"\n"].concat()
     }
 
-    pub fn is_condition(&self) -> bool {
-        self.name.starts_with(b"if") || self.name.starts_with(b"elif")
-    }
-
     pub fn is_include(&self) -> bool {
         self.name.starts_with(b"include") || self.name == "import"
     }

@@ -21,10 +21,6 @@ pub fn is_word_byte(byte: u8) -> bool {
 }
 
 impl Token<'_> {
-    pub fn is_identifier(&self) -> bool {
-        is_word_byte(self.text[0]) && !self.text[0].is_ascii_digit() && !self.text.ends_with(b"\"")
-    }
-
     pub fn starts_directive(&self) -> bool {
         self.starts_line && matches!(self.text, b"#" | b"%:")
     }
@@ -50,10 +46,6 @@ impl<'a> Spliced<'a> {
         }
         spliced.extend(&text[copied..]);
         Self(Cow::Owned(spliced))
-    }
-
-    pub fn bytes(&self) -> &[u8] {
-        &self.0
     }
 
     pub fn tokens(&self) -> Tokens<'_> {

@@ -13,4 +13,4 @@ pub use closed_set::{ClosedSet, Owner, Place, STANDARD_HEADERS};
 pub use graph::{included_files, is_generated};
 pub use manifest::{Manifest, Recorder};
 pub use roots::Roots;
-pub use search::Search;
+pub use search::{Search, folder_of};

@@ -11,6 +11,7 @@ mod recipe;
 mod spelling;
 mod store;
 mod survey;
+mod unread;
 
 use std::fs;
 use std::path::PathBuf;

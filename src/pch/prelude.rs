@@ -30,7 +30,7 @@ pub struct Prelude {
     /// The user's own lines, with the includes among them.
     lines: Vec<BString>,
     /// The files that those come from.
-    files: BTreeSet<PathBuf>,
+    pub files: BTreeSet<PathBuf>,
     messages: Vec<BString>,
     /// What the flags and those lines define and undefine, in order.
     pub macros: Vec<Macro>,
@@ -176,6 +176,14 @@ impl Prelude {
             "what comes before sycl.hpp depends on a macro that its headers define"
         );
         Ok(())
+    }
+
+    /// The same without the macros that the source itself sets.
+    pub fn with_flags_alone(&self) -> Self {
+        Self {
+            macros: self.macros.iter().filter(|known| known.is_from_flag).cloned().collect(),
+            ..self.clone()
+        }
     }
 
     fn last_header(&self) -> &Path {

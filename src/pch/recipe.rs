@@ -49,14 +49,16 @@ fn is_drivers(name: &[u8]) -> bool {
 }
 
 impl Needs {
+    pub fn has_macro(&self, name: &[u8]) -> bool {
+        is_drivers(name) || self.macros.contains(name)
+    }
+
     fn keeps(&self, flag: &Flag) -> bool {
-        let value = flag.text().unwrap_or_default();
         match flag.role {
-            Role::Macro => {
-                let name = flag.macro_name().unwrap_or_default();
-                is_drivers(name) || self.macros.contains(name)
+            Role::Macro => self.has_macro(flag.macro_name().unwrap_or_default()),
+            Role::Folder(origin) => {
+                origin == Origin::Standard || self.folders.contains(flag.text().unwrap_or_default())
             }
-            Role::Folder(origin) => origin == Origin::Standard || self.folders.contains(value),
             _ => true,
         }
     }

@@ -54,6 +54,10 @@ impl Vocabulary {
         }
     }
 
+    pub fn has(&self, word: &[u8]) -> bool {
+        self.words.contains(&hash(word))
+    }
+
     /// The names in a symbol that the headers may have spelt with other qualifiers.
     fn ambiguous<'a>(&self, symbol: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
         symbol.find_iter("sr").filter_map(move |at| {
@@ -63,7 +67,7 @@ impl Vocabulary {
             let is_only_spelling = rest.starts_with(b"3stdE")
                 && !before.ends_with(b"gs")
                 && !self.globally_qualified.contains(&hash(name));
-            (self.words.contains(&hash(name)) && !is_only_spelling).then_some(name)
+            (self.has(name) && !is_only_spelling).then_some(name)
         })
     }
 

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::hide::{Visible, hide_declarations};
 use super::recipe::{self, Needs, Recipe};
 use super::survey::{self, Survey};
+use super::unread::{Lookups, Names};
 use crate::build::Build;
 use crate::cache::Digest;
 use crate::exec::Task;
@@ -128,6 +129,30 @@ impl<'a> Store<'a> {
 
     /// What the headers need of this source's macros and folders, and what they are with those alone.
     pub fn survey(&self, recipe: &Recipe) -> Result<(Needs, Survey)> {
+        let names = Names::from_iter(
+            recipe.macros().filter(|known| !known.is_from_flag).map(|known| known.name.to_vec()),
+        );
+        if !names.is_empty()
+            && let Ok((needs, survey)) =
+                self.answer(&Recipe { prelude: &recipe.prelude.with_flags_alone(), ..*recipe })
+            && self.never_looks_up(recipe, &needs, &survey, &names)?
+        {
+            return Ok((needs, survey));
+        }
+        self.answer(recipe)
+    }
+
+    fn never_looks_up(&self, recipe: &Recipe, needs: &Needs, survey: &Survey, names: &Names) -> Result<bool> {
+        let name = self.name(&recipe::command(recipe.frontend, needs), &survey.digest, "lookups")?;
+        let mut lookups: Lookups = self.recorder.cache.value(&name).unwrap_or_default();
+        if !names.is_subset(&lookups.never) && names.is_disjoint(&lookups.perhaps) {
+            lookups.extend(self.task, recipe, needs, survey, names)?;
+            self.recorder.cache.put(&name, &lookups, &[]);
+        }
+        Ok(names.is_subset(&lookups.never))
+    }
+
+    fn answer(&self, recipe: &Recipe) -> Result<(Needs, Survey)> {
         let (cache, (question, text)) = (self.recorder.cache, survey::question(recipe));
         let name = self.name(&question, &text, "needs")?;
         if let Some(Answer { needs, evidence }) = cache.value(&name) {
