@@ -285,10 +285,16 @@ pub fn some_of(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
     }
 }
 
-/// The file that a message says has used a poisoned name.
+/// The file that one of clang's messages is about.
+pub fn place_of(message: &[u8]) -> Option<&Path> {
+    let end =
+        [": warning: ", ": error: ", ": fatal error: "].iter().filter_map(|kind| message.find(kind)).min()?;
+    message[..end].rsplitn_str(3, ":").nth(2)?.to_path().ok()
+}
+
+/// The same, if the message says that a poisoned name was used.
 pub fn poisoned_place(message: &[u8]) -> Option<&Path> {
-    let place = message.strip_suffix(b": error: attempt to use a poisoned identifier")?;
-    place.rsplitn_str(3, ":").nth(2)?.to_path().ok()
+    place_of(message).filter(|_| message.ends_with(b": error: attempt to use a poisoned identifier"))
 }
 
 /// The first line of each warning and error that clang has printed.

@@ -15,7 +15,7 @@ use crate::pch::Visible;
 use crate::words::listed;
 
 /// The C++ runtime's part in exceptions, RTTI, allocation and guarded initialisation.
-const RUNTIME: &str = "__cxa_* __gxx_* __dynamic_cast _Unwind_* _ZTI* _ZTV* _ZGV* _Zn* _Zd*";
+const RUNTIME: &str = "__cxa_* __gxx_* __dynamic_cast _Unwind_* _ZTI* _ZTV* _ZGV* _Znw* _Zna* _Zdl* _Zda*";
 
 /// Where a function's text is, by the location that clang gives it.
 #[derive(Clone, Copy, PartialEq, Eq)]

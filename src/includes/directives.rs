@@ -84,18 +84,15 @@ fn header_at(text: &[u8]) -> Option<HeaderName> {
     (!name.is_empty()).then(|| HeaderName { path: OsStr::from_bytes(name).into(), is_quoted })
 }
 
-/// A file's directives in order, with `None` for each run of code between them.
-pub fn outline(text: &[u8]) -> Vec<Option<Directive>> {
-    let Ok(outline) = outline_with(text, |_| Ok::<_, std::convert::Infallible>(()));
-    outline
+/// A file's directives in order, whatever their conditions.
+pub fn all(text: &[u8]) -> impl Iterator<Item = Directive> + use<> {
+    let Ok(found) = all_with(text, |_| Ok::<_, std::convert::Infallible>(()));
+    found.into_iter()
 }
 
 /// The same, while `visit` sees every token and may stop it.
-pub fn outline_with<E>(
-    text: &[u8],
-    mut visit: impl FnMut(&[u8]) -> Result<(), E>,
-) -> Result<Vec<Option<Directive>>, E> {
-    let (mut outline, text) = (Vec::new(), Spliced::new(text));
+pub fn all_with<E>(text: &[u8], mut visit: impl FnMut(&[u8]) -> Result<(), E>) -> Result<Vec<Directive>, E> {
+    let (mut found, text) = (Vec::new(), Spliced::new(text));
     let mut tokens = text.tokens().peekable();
     while let Some(token) = tokens.next() {
         visit(token.text)?;
@@ -103,12 +100,10 @@ pub fn outline_with<E>(
             let line = Vec::from_iter(std::iter::from_fn(|| tokens.next_if(|token| !token.starts_line)));
             line.iter().try_for_each(|token| visit(token.text))?;
             let name = line.first().map(|name| name.text.into()).unwrap_or_default();
-            outline.push(Some(Directive { name, rest: spell(line.into_iter().skip(1)) }));
-        } else if outline.last() != Some(&None) {
-            outline.push(None);
+            found.push(Directive { name, rest: spell(line.into_iter().skip(1)) });
         }
     }
-    Ok(outline)
+    Ok(found)
 }
 
 fn spell<'a>(tokens: impl Iterator<Item = Token<'a>>) -> BString {
@@ -122,10 +117,6 @@ fn spell<'a>(tokens: impl Iterator<Item = Token<'a>>) -> BString {
     text
 }
 
-pub fn all(text: &[u8]) -> impl Iterator<Item = Directive> {
-    outline(text).into_iter().flatten()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -135,12 +126,12 @@ mod tests {
     }
 
     #[test]
-    fn leading_directives_end_at_the_first_token() {
+    fn comments_strings_and_spliced_lines_are_no_directives() {
         let text = "\u{feff}/* #define NO\n */ # pragma once // why\r\n\r\n#define A \"/*\" \\\r\n 1\n\
                     #include /* a\nb */ <a//b.h>\nint i;\n#include <late.h>\n";
         assert_eq!(
-            shown(outline(text.as_bytes()).into_iter().map_while(|directive| directive)),
-            ["pragma once", "define A \"/*\" 1", "include <a//b.h>"]
+            shown(all(text.as_bytes())),
+            ["pragma once", "define A \"/*\" 1", "include <a//b.h>", "include <late.h>"]
         );
     }
 

@@ -154,7 +154,7 @@ impl Manifest {
         let mentions_aspects = ["devices_have", "DEVICES_HAVE", "any_device_has", "ANY_DEVICE_HAS"];
         self.asks_about_aspects |= mentions_aspects.iter().any(|word| text.contains_str(word))
             && !ASPECT_TRAITS.iter().any(|header| file.ends_with(header));
-        let outline = directives::outline_with(text, |token| {
+        let found = directives::all_with(text, |token| {
             match token {
                 b"__TIME__" | b"__DATE__" | b"__TIMESTAMP__" if has_fixed_time => {}
                 b"__TIME__" | b"__DATE__" | b"__TIMESTAMP__" => return Err(token.as_bstr().to_string()),
@@ -167,8 +167,8 @@ impl Manifest {
             }
             Ok(())
         });
-        let outline = outline.map_err(|word| anyhow!("'{}' uses {word}", file.display()))?;
-        outline.iter().flatten().try_for_each(|directive| self.note(directive, file))
+        let found = found.map_err(|word| anyhow!("'{}' uses {word}", file.display()))?;
+        found.iter().try_for_each(|directive| self.note(directive, file))
     }
 
     fn note(&mut self, directive: &Directive, file: &Path) -> Result<()> {

@@ -145,7 +145,7 @@ impl Header {
             let is_too_late = opening::is_followed_by_includes(integration_header);
             ensure!(!is_too_late, "the headers consult the macro '{}'", steering.name);
         }
-        prelude.check_after(build, task, frontend, &survey.macros)?;
+        prelude.check_after(build, task, frontend, &survey.macros, &survey.manifest)?;
         let made = store.header(&recipe, &needs, &survey)?;
         Ok(Self { path: store.path_of(&made), visible: made.visible, survey })
     }

@@ -12,7 +12,7 @@ use crate::exec::Task;
 use crate::frontend::{Frontend, INTEGRATION_NAMES};
 use crate::graph::Arg;
 use crate::includes::preprocessed::{self, Line};
-use crate::includes::{ClosedSet, Owner, Place, directives};
+use crate::includes::{ClosedSet, Manifest, Owner, Place, directives};
 use crate::shortcuts::Shortcut;
 use crate::words::listed;
 
@@ -105,12 +105,12 @@ impl Prelude {
         Ok(Self { messages, ..prelude })
     }
 
-    /// All but those about the closed set's own use of the poisoned pragmas.
+    /// Those about the user's text. The closed set has a use for the poisoned pragmas, and is not meant to be read twice.
     fn messages_in(&self, said: &[u8], closed_set: &mut ClosedSet) -> Vec<BString> {
         let mut is_closed =
             |file: &Path| !self.files.contains(file) && closed_set.place(file) != Place::Elsewhere;
         let own = diag::clangs_messages(said)
-            .filter(|message| !diag::poisoned_place(message).is_some_and(&mut is_closed));
+            .filter(|message| !diag::place_of(message).is_some_and(&mut is_closed));
         own.map(Into::into).collect()
     }
 
@@ -158,9 +158,17 @@ impl Prelude {
         Ok(false)
     }
 
-    /// Fails unless clang reads the same lines, with the same messages, when it starts with these macros.
-    pub fn check_after(&self, build: &Build, task: &Task, frontend: &Frontend, macros: &[u8]) -> Result<()> {
-        let (command, mut lines) = (self.with_stubs(task, &probe(task, frontend, macros)?)?, Vec::new());
+    /// Fails unless clang reads the same lines, with the same messages, when it starts with a header's macros.
+    pub fn check_after(
+        &self,
+        build: &Build,
+        task: &Task,
+        frontend: &Frontend,
+        macros: &[u8],
+        precompiled: &Manifest,
+    ) -> Result<()> {
+        let (command, mut lines) =
+            (self.with_stubs(task, &probe(task, frontend, macros)?, precompiled)?, Vec::new());
         let last = self.last_header();
         let (end, said) = task.preprocess_until(command.args(), |output| {
             preprocessed::find(output, &mut build.closed_set(frontend), |line| {
@@ -190,14 +198,15 @@ impl Prelude {
         &self.includes.last().expect("a prelude ends with a header").path
     }
 
-    /// The command with nothing in the place of the pinned headers, and padding in the place of the last.
-    /// Clang is still writing that when we stop it, so it has said nothing about any later text.
-    fn with_stubs(&self, task: &Task, command: &Frontend) -> Result<Frontend> {
-        let mut command = command.clone();
-        for (at, include) in self.includes.iter().enumerate().filter(|(_, include)| include.is_pinned) {
-            let lines = if at + 1 == self.includes.len() { PADDING } else { 0 };
-            command = command.remapping(&include.path, &task.write_scratch("h", b";\n".repeat(lines))?);
-        }
-        Ok(command)
+    /// The command with nothing in the place of the headers that are precompiled, and padding in the place
+    /// of the last. Clang is still writing that when we stop it, so it has said nothing about any later text.
+    fn with_stubs(&self, task: &Task, command: &Frontend, precompiled: &Manifest) -> Result<Frontend> {
+        let (empty, padding) =
+            (task.write_scratch("h", "")?, task.write_scratch("h", b";\n".repeat(PADDING))?);
+        let stubbed = BTreeSet::from_iter(
+            self.includes.iter().map(|include| &include.path).filter(|path| precompiled.has(path)),
+        );
+        let stub = |path: &PathBuf| if path == self.last_header() { &padding } else { &empty };
+        Ok(stubbed.into_iter().fold(command.clone(), |command, path| command.remapping(path, stub(path))))
     }
 }

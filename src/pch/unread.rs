@@ -43,7 +43,7 @@ fn neighbours_macros(recipe: &Recipe) -> Names {
     let files = folders.into_iter().flat_map(fs::read_dir).flat_map(|listing| {
         listing.flatten().map(|entry| entry.path()).filter(|file| is_code(file)).take(MOST_NEIGHBOURS)
     });
-    let defines = files.flat_map(fs::read).flat_map(|text| directives::outline(&text)).flatten();
+    let defines = files.flat_map(fs::read).flat_map(|text| directives::all(&text));
     defines.filter(|found| found.name == "define").map(|define| define.subject().to_vec()).collect()
 }
 
