@@ -69,7 +69,7 @@ impl<'a> Module<'a> {
                 Some("" | ";" | "source_filename") | None => None,
                 Some(_) => pieces(line).next(),
             };
-            let Some(name) = name else { continue };
+            let Some(name) = name.filter(|name| !is_numbered(name)) else { continue };
             let mut item = vec![line];
             if line.starts_with("define") {
                 // A comment lists a block's predecessors in the order of their uses.
@@ -108,7 +108,13 @@ impl<'a> Module<'a> {
     fn lines(&mut self, name: &'a str) -> Vec<String> {
         let source = self.items[name].lines.clone();
         let mut lines = Vec::from_iter(source.iter().map(|line| self.resolved(line, name)));
-        if !source.iter().any(|line| line.contains(" landingpad ")) {
+        if name.starts_with('%') {
+            // A shared front end keeps some structs apart by a last member that is empty and has no name.
+            let last = lines[0].strip_suffix(" }").and_then(|members| members.rsplit_once(", "));
+            if let Some((others, _)) = last.filter(|(_, member)| is_numbered(member)) {
+                lines[0] = format!("{others} }}");
+            }
+        } else if !source.iter().any(|line| line.contains(" landingpad ")) {
             // It is left over from a cleanup that could not run.
             lines[0] = lines[0].replace(" personality ptr @__gxx_personality_v0", "");
         }
@@ -245,6 +251,8 @@ attributes #0 = { nounwind }
             ("!1", "!9"),
         ];
         assert_eq!(difference(&renamed, Scope::Unoptimised), None);
+        let marked = [("type { i8, double }", "type { i8, double, %0 }\n%0 = type {}")];
+        assert_eq!(difference(&marked, Scope::Unoptimised), None);
     }
 
     #[test]

@@ -205,6 +205,10 @@ impl<'a> Sharing<'a> {
         let Run { origin, status, stderr, manifest } = run;
         let output = Output { status: ExitStatus::from_raw(status), stdout: Vec::new(), stderr };
         let mut command = frontend.clone();
+        // This architecture's preprocessor may write another text.
+        let is_own = origin.architecture == self.own;
+        let manifest =
+            manifest.map(|manifest| if is_own { manifest } else { manifest.without_preprocessed() });
         if output.status.success() {
             for (from, to) in files.iter().zip(frontend.outputs()) {
                 fs::copy(self.task.path_of(from), self.task.path_of(to))?;
@@ -215,8 +219,7 @@ impl<'a> Sharing<'a> {
             done: Done { output, how: "from its vendor's front end" },
             command,
             shortcuts: origin.shortcuts.with(Shortcut::SharedFrontEnd),
-            // Another architecture's preprocessor may have written that text.
-            manifest: manifest.map(Manifest::without_preprocessed).map_err(|reason| anyhow!(reason)),
+            manifest: manifest.map_err(|reason| anyhow!(reason)),
             findings: None,
         })
     }
