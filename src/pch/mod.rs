@@ -169,7 +169,15 @@ impl Header {
         output: &Output,
         included: &[PathBuf],
     ) -> Result<()> {
-        let ours = ["/sycl-precompiled", "/sycl-integration-", ".pch", "__sycl_offload_"];
+        // A header also changes the lines on which clang defines the flags' macros.
+        let ours = [
+            "<command line>",
+            "<built-in>",
+            "/sycl-precompiled",
+            "/sycl-integration-",
+            ".pch",
+            "__sycl_offload_",
+        ];
         ensure!(!ours.iter().any(|word| output.stderr.contains_str(word)), "a message would name it");
 
         let (search, mut closed_set, mut texts) =
