@@ -17,7 +17,14 @@ pub enum Warning {
     EmptyTarget,
     /// The objects have code for a target, and the link names no targets at all.
     UnlinkedTarget,
+    /// Two function objects have one kernel name. An error by default.
+    DuplicateKernel,
+    /// One function object has different code in two objects.
     KernelNameClash,
+    /// A kernel can only trap on an old architecture. An error by default.
+    TrappingKernel,
+    /// A build for one device lacks a kernel that the device cannot run. Only a note by default.
+    OmittedKernel,
     /// A kernel's captures differ between targets. An error by default.
     KernelParameters,
     MissingFsycl,
@@ -26,11 +33,14 @@ pub enum Warning {
 }
 
 impl Warning {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 10] = [
         Self::MissingKernel,
         Self::EmptyTarget,
         Self::UnlinkedTarget,
+        Self::DuplicateKernel,
         Self::KernelNameClash,
+        Self::TrappingKernel,
+        Self::OmittedKernel,
         Self::KernelParameters,
         Self::MissingFsycl,
         Self::UndefinedSymbol,
@@ -41,6 +51,9 @@ impl Warning {
             Self::MissingKernel => "sycl-missing-kernel",
             Self::EmptyTarget => "sycl-empty-target",
             Self::UnlinkedTarget => "sycl-unlinked-target",
+            Self::DuplicateKernel => "sycl-duplicate-kernel",
+            Self::TrappingKernel => "sycl-trapping-kernel",
+            Self::OmittedKernel => "sycl-omitted-kernel",
             Self::KernelNameClash => "sycl-kernel-name-clash",
             Self::KernelParameters => "sycl-kernel-parameters",
             Self::MissingFsycl => "sycl-missing-fsycl",
@@ -55,7 +68,14 @@ impl Warning {
     }
 
     fn is_error_by_default(self) -> bool {
-        matches!(self, Self::MissingKernel | Self::KernelParameters | Self::UndefinedSymbol)
+        matches!(
+            self,
+            Self::MissingKernel
+                | Self::DuplicateKernel
+                | Self::TrappingKernel
+                | Self::KernelParameters
+                | Self::UndefinedSymbol
+        )
     }
 }
 
@@ -104,6 +124,8 @@ impl WarningFlags {
             Some(Level::Error)
         } else if self.silence_all {
             None
+        } else if warning == Warning::OmittedKernel && chosen != Some(true) {
+            Some(Level::Note)
         } else if chosen.unwrap_or(self.all_errors) {
             Some(Level::Error)
         } else {
@@ -266,12 +288,39 @@ pub fn to_stderr(text: impl AsRef<[u8]>) {
     let _ = std::io::stderr().write_all(text.as_ref());
 }
 
+/// `None` for a symbol that is not a C++ name, or that the demangler cannot read.
+pub fn demangled(symbol: &str) -> Option<String> {
+    cpp_demangle::Symbol::new(symbol).ok()?.demangle().ok()
+}
+
 /// A symbol as the user wrote it. A kernel is named by its type.
 pub fn demangle(symbol: &str) -> String {
-    let mangled = symbol.replacen("__sycl_kernel_", "", usize::from(!symbol.starts_with("_Z")));
-    let readable = cpp_demangle::Symbol::new(&mangled).ok().and_then(|name| name.demangle().ok());
-    let readable = readable.unwrap_or(mangled);
+    let mangled = match symbol.strip_prefix("_ZTSU19uid").and_then(|rest| rest.get(16..)) {
+        Some(without_unique_prefix) => format!("_ZTS{without_unique_prefix}"),
+        None => symbol.replacen("__sycl_kernel_", "", usize::from(!symbol.starts_with("_Z"))),
+    };
+    let readable = demangled(&mangled).unwrap_or(mangled);
     readable.trim_start_matches("typeinfo name for ").replace("sycl::_V1::", "sycl::")
+}
+
+/// The same for a message. A library's templates can make a name pages long, so their arguments may be left out.
+pub fn briefly(symbol: &str) -> String {
+    const LONGEST: usize = 120;
+    let name = demangle(symbol);
+    let down_to = |deepest: usize| {
+        let (mut text, mut depth) = (String::new(), 0_usize);
+        for character in name.chars() {
+            depth = depth.saturating_sub(usize::from(">)".contains(character)));
+            text.extend((depth <= deepest).then_some(character));
+            if "<(".contains(character) {
+                text += if depth == deepest { "..." } else { "" };
+                depth += 1;
+            }
+        }
+        text
+    };
+    let mut texts = [name.clone()].into_iter().chain((0..3).rev().map(down_to));
+    texts.find(|text| text.len() <= LONGEST).unwrap_or_else(|| format!("{:.LONGEST$}...", down_to(0)))
 }
 
 /// The first few items as a list for a message.
@@ -345,5 +394,12 @@ mod tests {
         assert_eq!(demangle("_Z5scalei"), "scale(int)");
         assert_eq!(demangle("_ZTS4Step"), "Step");
         assert_eq!(demangle("plain"), "plain");
+    }
+
+    #[test]
+    fn a_long_name_loses_its_inner_arguments() {
+        let long = "x".repeat(200);
+        assert_eq!(briefly(&format!("_ZTS5OuterI5InnerI200{long}ELi4EE")), "Outer<Inner<...>, 4>");
+        assert_eq!(briefly(&format!("_ZTS200{long}")).len(), 123);
     }
 }

@@ -138,6 +138,7 @@ pub enum Step {
     /// The part of a device compile that a vendor's architectures may share.
     FrontEnd,
     DeviceCompile,
+    MergeHeaders,
     HostCompile,
     CheckIr,
     Normalise,
@@ -160,9 +161,13 @@ impl Step {
             Self::PostLink => 1000,
             Self::Preprocess | Self::TrialLink | Self::HostLink => 150,
             Self::BackEnd => 80,
-            Self::Unbundle | Self::CheckIr | Self::Normalise | Self::Bundle | Self::Archive | Self::Wrap => {
-                25
-            }
+            Self::Unbundle
+            | Self::MergeHeaders
+            | Self::CheckIr
+            | Self::Normalise
+            | Self::Bundle
+            | Self::Archive
+            | Self::Wrap => 25,
         }
     }
 
@@ -187,6 +192,7 @@ impl fmt::Display for Step {
             Self::Precompile => "precompiling",
             Self::FrontEnd => "front end",
             Self::DeviceCompile => "device compile",
+            Self::MergeHeaders => "merging of integration headers",
             Self::HostCompile => "host compile",
             Self::CheckIr => "IR check",
             Self::Normalise => "normalising",

@@ -52,6 +52,16 @@ impl Target {
         Vendor::of(&self.triple)
     }
 
+    /// Whether its code may be linked for `other`. AMD's serves every setting of a feature that it leaves open.
+    pub fn serves(&self, other: &Self) -> bool {
+        let parts =
+            |target: &Self| Vec::from_iter(target.arch.iter().flat_map(|it| it.split(':')).map(String::from));
+        let (own, wanted) = (parts(self), parts(other));
+        self.triple == other.triple
+            && own.first() == wanted.first()
+            && own.iter().all(|part| wanted.contains(part))
+    }
+
     pub fn takes_spirv(&self) -> bool {
         self.vendor().is_some_and(|vendor| vendor.traits().takes_spirv)
     }

@@ -1,5 +1,6 @@
 //! The compiler's command line, read just far enough to steer the build.
 
+pub mod config_file;
 mod name;
 pub mod response_file;
 mod table;
@@ -73,7 +74,14 @@ impl Invocation {
     pub fn parse(words: Vec<OsString>) -> Result<Self> {
         let (mut invocation, mut language) = (Self::default(), None);
         let mut words = words.into_iter();
-        while let Some(word) = words.next() {
+        let mut are_all_inputs = false;
+        while let Some(mut word) = words.next() {
+            // Flags are added after the user's, so an input must be known by its own spelling.
+            if word == "--" && !std::mem::replace(&mut are_all_inputs, true) {
+                continue;
+            } else if are_all_inputs && word.len() > 1 && crate::words::starts(&word, "-") {
+                word = crate::words::joined("./", word);
+            }
             let text = word.to_string_lossy().into_owned();
             let is_flag = text.len() > 1 && text.starts_with('-');
             let value = (is_flag && table::takes_next_word(&text)).then(|| words.next()).flatten();
@@ -184,6 +192,11 @@ impl Invocation {
         // A flag such as `-opt-report` also starts with `-o`, so the separate form comes first.
         let separate = self.flags().rfind(|flag| flag.word == "-o").and_then(|flag| flag.value.as_deref());
         separate.or(self.last("-o")).or(self.last("--output=")).or(self.last("--output")).map(Path::new)
+    }
+
+    /// What a link writes.
+    pub fn linked_output(&self) -> &Path {
+        self.output().unwrap_or(Path::new(if self.has("-fsycl-link") { "a.o" } else { "a.out" }))
     }
 
     /// The names in `-fsycl-targets`, as written.
@@ -330,6 +343,7 @@ mod tests {
             prop::sample::select(vec!["-o", "-x", "-l", "-Wl,", "-Xlinker", "-", "a.cpp", "-Xs"]).prop_map(OsString::from),
             any::<Vec<u8>>().prop_map(OsString::from_vec),
         ], 0..12)) {
+            prop_assume!(words.iter().all(|word| word != "--"));
             prop_assert_eq!(Invocation::parse(words.clone()).unwrap().for_clang(), words);
         }
     }

@@ -37,10 +37,13 @@ impl Name {
         self.program().trim_start_matches("sycl-")
     }
 
+    pub fn with_defaults(self, words: Vec<OsString>) -> Vec<OsString> {
+        self.is_intel.then(|| "--intel".into()).into_iter().chain(words).collect()
+    }
+
     /// The command as the toolchain's clang would be given it. Response files must have been expanded.
-    pub fn invocation(self, mut words: Vec<OsString>) -> Result<Invocation> {
-        words.splice(..0, self.is_intel.then(|| "--intel".into()));
-        let mut invocation = Invocation::parse(words)?;
+    pub fn invocation(self, words: Vec<OsString>) -> Result<Invocation> {
+        let mut invocation = Invocation::parse(self.with_defaults(words))?;
         let targets = invocation.last(TARGETS_IF_SYCL).map(|list| words::joined("-fsycl-targets=", list));
         invocation.arguments.retain(|argument| !words::starts(&argument.word, TARGETS_IF_SYCL));
         if let Some(flag) = targets.filter(|_| invocation.is_sycl()) {

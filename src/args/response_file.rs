@@ -3,9 +3,11 @@
 use std::ffi::OsString;
 use std::fs;
 use std::io::Read;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use bstr::ByteSlice;
 
 use crate::words;
 
@@ -15,18 +17,47 @@ const MOST_BYTES: u64 = 64 << 20;
 
 /// A word that names no file stays as it is, as in clang and the linkers.
 pub fn expand(args: impl IntoIterator<Item = OsString>) -> Result<Vec<OsString>> {
-    let mut expander = Expander { words: Vec::new(), open: Vec::new(), bytes_left: MOST_BYTES };
+    let mut expander = Expander::new(false);
     args.into_iter().try_for_each(|word| expander.add(word))?;
     Ok(expander.words)
+}
+
+/// The words of one of clang's configuration files, which may also have comments and name files beside it.
+pub fn read_configuration(file: &Path) -> Result<Vec<OsString>> {
+    let mut expander = Expander::new(true);
+    expander.add(words::joined("@", file))?;
+    Ok(expander.words)
+}
+
+fn configuration_words(text: &[u8], folder: &Path) -> Vec<OsString> {
+    let (mut words, mut line) = (Vec::new(), Vec::new());
+    for part in text.lines().chain([&b""[..]]) {
+        match part.strip_suffix(b"\\") {
+            _ if line.is_empty() && part.trim_ascii_start().starts_with(b"#") => {}
+            Some(continued) => line.extend(continued),
+            None => words.extend(words::split(&[&std::mem::take(&mut line), part].concat())),
+        }
+    }
+    let place = |word: OsString| {
+        let word = OsString::from_vec(word.as_bytes().replace("<CFGDIR>", folder.as_os_str().as_bytes()));
+        let included = words::after(&word, "@").or(words::after(&word, "--config="));
+        included.map(|file| words::joined("@", folder.join(file))).unwrap_or(word)
+    };
+    words.into_iter().map(place).collect()
 }
 
 struct Expander {
     words: Vec<OsString>,
     open: Vec<PathBuf>,
     bytes_left: u64,
+    is_configuration: bool,
 }
 
 impl Expander {
+    fn new(is_configuration: bool) -> Self {
+        Self { words: Vec::new(), open: Vec::new(), bytes_left: MOST_BYTES, is_configuration }
+    }
+
     fn add(&mut self, word: OsString) -> Result<()> {
         let Some(path) = words::after(&word, "@").map(Path::new).filter(|path| path.exists()) else {
             self.words.push(word);
@@ -51,8 +82,11 @@ impl Expander {
         ensure!(!bytes.contains(&0), "response file '{name}' is not text");
 
         self.open.push(identity);
-        let mut inner = words::split(&bytes).into_iter().filter(|word| !word.is_empty());
-        inner.try_for_each(|word| self.add(word))?;
+        let inner = match self.is_configuration {
+            true => configuration_words(&bytes, std::path::absolute(path)?.parent().unwrap_or(path)),
+            false => words::split(&bytes),
+        };
+        inner.into_iter().filter(|word| !word.is_empty()).try_for_each(|word| self.add(word))?;
         self.open.pop();
         Ok(())
     }
@@ -63,7 +97,6 @@ mod tests {
     use super::*;
 
     fn expand_files(files: &[(&str, &[u8])]) -> Result<Vec<OsString>> {
-        use bstr::ByteSlice;
         let folder = tempfile::tempdir().unwrap();
         let at = format!("@{}/", folder.path().display());
         for (name, content) in files {

@@ -32,8 +32,8 @@ const QUERIES: &str = "\
 
 /// Flags that send the whole command to the stock driver.
 const STOCK_ONLY: &str = "\
-    -- --offload-new-driver --rsp-quoting=windows -working-directory* -foffload-lto* \
-    -fopenmp-targets=* -fsyclbin* -fsycl-device-obj=spirv -fsycl-dump-device-code=* \
+    --offload-new-driver --rsp-quoting=windows -working-directory* -foffload-lto* \
+    -fopenmp-targets=* -fsyclbin* -fsycl-device-obj=spirv \
     -fsycl-embed-ir -fsycl-force-target=* -fsycl-link=* -fsycl-use-spirv-backend-for-spirv-gen";
 
 /// Flags that only we know, apart from job counts and warnings.

@@ -1,6 +1,6 @@
 //! Makes the bundle's files in a folder of our own, then moves them to the user's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::fs::{self, File, Permissions};
 use std::os::unix::ffi::OsStrExt;
@@ -12,6 +12,7 @@ use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 
 use super::elf::Binary;
+use super::plan::in_lib;
 use super::runtime::OPENCL_LOADER;
 use super::{Item, Plan};
 use crate::exec::Workspace;
@@ -65,6 +66,7 @@ pub fn write(plan: &Plan, folder: &Path, toolchain: &Toolchain, ourselves: &Path
                 "'{}' is in the way, and 'bundle' did not write it; remove it, or choose another folder",
                 to.display()
             );
+            check_no_other_user(plan, folder, place, &record)?;
         }
         record.insert(key, new);
         changed.push((from, to));
@@ -98,6 +100,33 @@ fn check_is_no_input(plan: &Plan, path: &Path) -> Result<()> {
     let real = fs::canonicalize(path).ok().filter(|_| !path.is_symlink());
     let is_input = real.is_some_and(|real| plan.items.values().any(|item| item.source() == Some(&real)));
     ensure!(!is_input, "'{}' would be replaced by its own copy; choose another folder", path.display());
+    Ok(())
+}
+
+/// A library of the user's that comes along with one program must not change what another computes.
+fn check_no_other_user(
+    plan: &Plan,
+    folder: &Path,
+    place: &Path,
+    record: &BTreeMap<String, String>,
+) -> Result<()> {
+    if !matches!(plan.items.get(place), Some(Item::Users(_))) || plan.named.contains(place) {
+        return Ok(());
+    }
+    for other in record.keys().map(Path::new).filter(|other| !plan.items.contains_key(*other)) {
+        let (mut pending, mut seen) = (vec![other.to_owned()], BTreeSet::new());
+        while let Some(file) = pending.pop() {
+            let needed = Binary::read(&folder.join(file)).map(|binary| binary.needed).unwrap_or_default();
+            pending.extend(needed.iter().map(in_lib).filter(|library| seen.insert(library.clone())));
+        }
+        ensure!(
+            !seen.contains(place),
+            "'{}' would be replaced by another library, and '{}' uses it; choose another folder, or name that \
+             library among the files to replace it for both",
+            folder.join(place).display(),
+            folder.join(other).display()
+        );
+    }
     Ok(())
 }
 

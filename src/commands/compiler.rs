@@ -9,7 +9,7 @@ use std::{env, fs, process, thread};
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
-use crate::args::{Invocation, Name, response_file};
+use crate::args::{Invocation, Name, config_file, response_file};
 use crate::build::Build;
 use crate::compile::{self, Compilation, user_pch};
 use crate::diag::{Diagnostic, Exit, HandOver, Reporter, to_stderr};
@@ -23,7 +23,11 @@ use crate::link::{self, Link};
 use crate::settings::Settings;
 use crate::stock::{self, Command, LinkRecipe, Question};
 use crate::toolchain::{Home, Toolchain, toolkit_cure, toolkit_flags};
+use crate::vendor::Vendor;
 use crate::words;
+
+/// What the toolchain says of `printf` for AMD, whatever the format is.
+const NO_PRINTF: &str = "printf format string must be a trivially resolved constant string";
 
 pub fn main(name: Name, words: Vec<OsString>) -> Result<(), Exit> {
     let mut reporter = Reporter::new(name.program());
@@ -32,12 +36,18 @@ pub fn main(name: Name, words: Vec<OsString>) -> Result<(), Exit> {
 }
 
 fn read_command(name: Name, words: Vec<OsString>, reporter: &mut Reporter) -> Result<Driver> {
-    let mut invocation = name.invocation(response_file::expand(words)?)?;
+    let words = response_file::expand(words)?;
+    let mut invocation = name.invocation(words.clone())?;
+    let toolchain = Toolchain::of(Home::locate()?)?;
+    let compiler = toolchain.tool(name.stock_program());
+    if !invocation.is_query()
+        && let Some(words) = config_file::expand(&Invocation::parse(name.with_defaults(words))?, &compiler)?
+    {
+        invocation = Some(Name::CXX.invocation(words)?).filter(Invocation::is_sycl).unwrap_or(invocation);
+    }
     reporter.flags = invocation.warnings.clone();
     reporter.colour = invocation.colour().unwrap_or(reporter.colour);
-    let toolchain = Toolchain::of(Home::locate()?)?;
     toolchain.add_libraries(&mut invocation)?;
-    let compiler = toolchain.tool(name.stock_program());
     Ok(Driver { invocation, toolchain, compiler, ourselves: env::current_exe()?, reporter: reporter.clone() })
 }
 
@@ -57,11 +67,32 @@ fn run(driver: &Driver) -> Result<()> {
         }
         return become_stock(driver, invocation.for_clang());
     }
+    refuse_cuda_source(driver)?;
     match build(driver).map_err(anyhow::Error::downcast::<HandOver>) {
         Ok(()) => Ok(()),
         Err(Ok(reason)) => hand_over(driver, &reason),
         Err(Err(error)) => Err(error),
     }
+}
+
+/// DPC++ can compile CUDA and SYCL in one file, but Intel's releases lack clang's headers for CUDA.
+fn refuse_cuda_source(Driver { invocation, toolchain, .. }: &Driver) -> Result<()> {
+    let is_cuda = |source: &&Path| match invocation.last("-x") {
+        Some(language) => language == "cuda",
+        None => source.extension().is_some_and(|extension| extension == "cu"),
+    };
+    let Some(source) = invocation.sources().find(is_cuda) else { return Ok(()) };
+    let wrapper = format!("lib/clang/{}/include/__clang_cuda_runtime_wrapper.h", toolchain.llvm_major()?);
+    if toolchain.root.join(wrapper).exists() || invocation.has("-nocudainc") || invocation.has("-nogpuinc") {
+        return Ok(());
+    }
+    Err(Diagnostic::error(format!(
+        "cannot compile '{}': this toolchain has no headers for CUDA",
+        source.display()
+    ))
+    .note("move the CUDA code to a file without SYCL, compile that with nvcc, and link the object")
+    .note("if the file has only SYCL, put '-x c++' before it")
+    .into())
 }
 
 /// A SYCL command on our own pipeline.
@@ -99,6 +130,10 @@ fn build(driver: &Driver) -> Result<()> {
         let outcome =
             compilation.finish(&build, executor).and_then(|()| executor.finish(|_| true)).and(linked);
         workspace.check()?;
+        if executor.report.failures.contains_str(NO_PRINTF) {
+            let cure = "use sycl::stream, or put the call under '#ifndef __AMDGCN__'";
+            driver.reporter.note(&format!("the toolchain has no printf for AMD GPUs; {cure}"));
+        }
         if let Some(advice) = driver.toolchain.home.advice_on_libraries(&executor.report.failures) {
             driver.reporter.note(&advice);
         }
@@ -214,12 +249,21 @@ fn hand_over(driver: &Driver, reason: &HandOver) -> Result<()> {
     if driver.invocation.is_verbose() || driver.invocation.is_dry_run() {
         driver.reporter.note(&format!("the stock driver takes this command, because of {reason}"));
     }
-    let mut args = toolkit_flags(&driver.toolchain.home, &driver.invocation);
-    if let Some(folder) = driver.run_path().filter(|_| driver.invocation.links()) {
+    let Driver { invocation, toolchain, .. } = driver;
+    let mut args = toolkit_flags(&toolchain.home, invocation);
+    if let Some(folder) = driver.run_path().filter(|_| invocation.links()) {
         args.extend(["-Xlinker".into(), words::joined("-rpath=", folder)]);
+        args.extend(invocation.vendors().contains(&Vendor::Nvidia).then(|| "-Wl,--disable-new-dtags".into()));
     }
-    args.extend(driver.invocation.for_clang());
-    become_stock(driver, args)
+    args.extend(invocation.for_clang());
+    if let Some(headers) = toolchain.corrections()?.filter(|_| invocation.sources().next().is_some()) {
+        args.extend(["-isystem".into(), headers.join("standard").into()]);
+    }
+    if !invocation.links() || invocation.is_dry_run() {
+        return become_stock(driver, args);
+    }
+    run_stock(driver, args)?;
+    link::by_stock::check_output(driver, &reason.0)
 }
 
 /// What we add after the toolchain's own answer, whose first lines build systems read.

@@ -1,4 +1,4 @@
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
@@ -8,6 +8,7 @@ use crate::args::Invocation;
 use crate::diag::Exit;
 use crate::matrix::{self, Axes, Outcome, Project, Site, Sites, Status};
 use crate::toolchain::{Home, Part, Toolchain, check_glibc, missing_toolkits};
+use crate::words;
 
 const USUAL_TARGETS: [&str; 5] =
     ["spir64", "spir64_x86_64", "nvidia_gpu_sm_80", "amd_gpu_gfx90a", "intel_gpu_pvc"];
@@ -89,6 +90,9 @@ impl Doctor {
         let can_build = findings.problems == 0;
         findings.require("sycl-clang++", installed_driver(&toolchain.home, &ourselves))?;
         findings.mention("PATH", on_path(&toolchain.home))?;
+        if let Some(warning) = other_runtime(&toolchain) {
+            findings.say("note", "LD_LIBRARY_PATH", &warning)?;
+        }
         for (tool, users) in OPTIONAL_TOOLS {
             findings.mention(
                 tool,
@@ -174,6 +178,25 @@ fn on_path(home: &Home) -> Result<String> {
     let found = which::which("sycl-clang++").ok();
     let found = found.with_context(|| format!("it lacks sycl-clang++; add '{}'", home.bin().display()))?;
     Ok(format!("finds {}", found.display()))
+}
+
+/// `sycl-ls` keeps to its own runtime, so the list of devices would not show this.
+fn other_runtime(toolchain: &Toolchain) -> Option<String> {
+    let has_runtime = |folder: &PathBuf| {
+        fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .any(|file| words::starts(&file.file_name(), "libsycl.so."))
+    };
+    let first = env::split_paths(&env::var_os("LD_LIBRARY_PATH")?).find(has_runtime)?;
+    (fs::canonicalize(&first).ok() != fs::canonicalize(toolchain.libraries()).ok()).then(|| {
+        format!(
+            "'{}' has another SYCL runtime, which may offer other devices than those below\n\
+             a program uses it unless it is linked with code for NVIDIA; to use ours always, take that folder out",
+            first.display()
+        )
+    })
 }
 
 fn has_tools_for(target: &str, home: &Home) -> Result<()> {

@@ -1,11 +1,14 @@
 //! The jobs that this program does for its own driver.
 
+use std::fs;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::compile::ir;
-use crate::llvm::LibLlvm;
+use crate::formats::integration_header;
+use crate::llvm::{self, LibLlvm};
+use crate::passes::private_memory;
 use crate::{exec, post_link};
 
 #[derive(clap::Subcommand)]
@@ -21,14 +24,25 @@ pub enum Job {
         bitcode: PathBuf,
         visible: Option<PathBuf>,
     },
-    /// Make a reproducible copy of a device compile's output, perhaps with another path for its source
+    /// Copy a device compile's output with the changes that a file lists, and without what is not reproducible
     #[command(hide = true)]
     Normalise {
         #[command(flatten)]
         libllvm: LibLlvm,
         bitcode: PathBuf,
         output: PathBuf,
-        source: Option<PathBuf>,
+        changes: PathBuf,
+    },
+    /// Join several targets' integration headers
+    #[command(hide = true)]
+    MergeHeaders { output: PathBuf, base: PathBuf, others: Vec<PathBuf> },
+    /// Copy optimised code for AMD with its private variables' addresses hidden from the back end
+    #[command(hide = true)]
+    HideAddresses {
+        #[command(flatten)]
+        libllvm: LibLlvm,
+        bitcode: PathBuf,
+        output: PathBuf,
     },
     /// Print the first difference between two compiles' bitcode
     #[command(hide = true)]
@@ -49,8 +63,20 @@ impl Job {
         match self {
             Self::PostLink { request } => post_link::main(&request),
             Self::CheckIr { libllvm, bitcode, visible } => ir::check(&libllvm, &bitcode, visible.as_deref()),
-            Self::Normalise { libllvm, bitcode, output, source } => {
-                ir::normalise(&libllvm, &bitcode, &output, source.as_deref())
+            Self::Normalise { libllvm, bitcode, output, changes } => {
+                ir::normalise(&libllvm, &bitcode, &output, &changes)
+            }
+            Self::MergeHeaders { output, base, others } => {
+                let others = others.iter().map(fs::read).collect::<Result<Vec<_>, _>>()?;
+                let merged = integration_header::merged(&fs::read(base)?, &others);
+                Ok(fs::write(output, merged.context("an integration header has an unknown form")?)?)
+            }
+            Self::HideAddresses { libllvm, bitcode, output } => {
+                libllvm.load()?;
+                let context = llvm::Context::default();
+                let module = context.parse(&fs::read(bitcode)?)?;
+                private_memory::hide_addresses(&module);
+                Ok(fs::write(output, libllvm.bitcode(&module)?)?)
             }
             Self::CompareIr { libllvm, first, second, scope } => {
                 ir::compare(&libllvm, [&first, &second], scope)

@@ -6,7 +6,7 @@ use std::process::Output;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::host_only;
-use super::ir::{self, Checked, Findings};
+use super::ir::{self, Findings};
 use crate::build::Build;
 use crate::exec::{Done, Task, trace};
 use crate::frontend::Frontend;
@@ -40,7 +40,7 @@ pub struct Compiled {
     pub shortcuts: Shortcuts,
     /// All that it saw of the file system, or why that does not settle its result.
     pub manifest: Result<Manifest>,
-    /// If its IR has been checked already.
+    /// Those about its unoptimised IR, if that has been checked.
     pub findings: Option<Findings>,
 }
 
@@ -111,7 +111,7 @@ impl<'a> Compile<'a> {
         let included = self.included_files()?;
         header.check(build, task, frontend, &output, &included)?;
         let findings = match device_bitcode(frontend) {
-            Some(bitcode) => self.look_for_lost_errors(&header, &command, bitcode)?,
+            Some(bitcode) => Some(self.look_for_lost_errors(&header, &command, bitcode)?),
             None => None,
         };
         let done = Done { output, how: "with a precompiled header" };
@@ -121,14 +121,9 @@ impl<'a> Compile<'a> {
         Ok(Compiled { command, shortcuts, findings, ..compiled })
     }
 
-    /// Checks the unoptimised IR, and gives the findings if that is the compile's own output. Only a flag
-    /// that keeps the optimiser in the front end's process makes this run the front end again.
-    fn look_for_lost_errors(
-        &self,
-        header: &Header,
-        command: &Frontend,
-        bitcode: &File,
-    ) -> Result<Option<Findings>> {
+    /// Checks the unoptimised IR. Only a flag that keeps the optimiser in the front end's process makes this
+    /// run the front end again.
+    fn look_for_lost_errors(&self, header: &Header, command: &Frontend, bitcode: &File) -> Result<Findings> {
         let Self { build, task, .. } = *self;
         let is_unoptimised = command.has("-disable-llvm-passes");
         let unoptimised = if is_unoptimised { bitcode.clone() } else { task.scratch_file("bc") };
@@ -137,9 +132,9 @@ impl<'a> Compile<'a> {
             ensure!(output.status.success(), "it has no IR");
         }
         match ir::findings(build, task, &unoptimised, Some(&header.visible))? {
-            Checked::Unreadable(_) => bail!("its IR cannot be checked"),
-            Checked::Read(Findings { doubt: Some(doubt), .. }) => bail!("{doubt}"),
-            Checked::Read(findings) => Ok(is_unoptimised.then_some(findings)),
+            Err(_) => bail!("its IR cannot be checked"),
+            Ok(Findings { doubt: Some(doubt), .. }) => bail!("{doubt}"),
+            Ok(findings) => Ok(findings),
         }
     }
 

@@ -15,7 +15,7 @@ use crate::build::Build;
 use crate::exec::Task;
 use crate::graph::{Arg, File, Job, Step};
 use crate::llvm::{Context, LibLlvm, Linkage, Module, Value};
-use crate::passes::{SOURCE_PATH, scratch};
+use crate::passes::{SOURCE_PATH, kernel_names, scratch};
 use crate::pch::Visible;
 use crate::post_link::Binding;
 
@@ -42,12 +42,22 @@ pub struct Findings {
     pub aspect_types: BTreeMap<String, Vec<u64>>,
     /// Linking the module would leave out one of its definitions.
     pub has_unused_definition: bool,
+    pub has_private_kernel: bool,
+    /// Only unoptimised code shows more of these than their kernels' names.
+    pub function_objects: BTreeMap<String, String>,
 }
 
-pub enum Checked {
-    Read(Findings),
-    /// With what the check said.
-    Unreadable(Output),
+/// The findings, or what the check said if it could not read the code.
+pub type Checked = Result<Findings, Output>;
+
+/// What is to change in a device compile's bitcode.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub struct Changes {
+    /// The path to give for its source.
+    pub source: Option<String>,
+    /// For private kernels' names.
+    pub prefix: Option<String>,
+    pub function_objects: BTreeMap<String, String>,
 }
 
 /// The step of `job` that does an action.
@@ -57,10 +67,8 @@ pub fn step(build: &Build, job: &Job, action: Action, files: impl IntoIterator<I
         Action::Normalise => (Step::Normalise, "normalise"),
         Action::Compare => (Step::CheckIr, "compare-ir"),
     };
-    let (libllvm, mut args) = (build.driver.toolchain.libllvm()?, vec![Arg::text(subcommand)]);
-    args.extend(libllvm.assembler.iter().map(|tool| Arg::text(tool).after("--assembler=")));
-    args.extend([Arg::text("--"), Arg::text(&libllvm.path), Arg::text(libllvm.major.to_string())]);
-    args.extend(files);
+    let start = [subcommand.into()].into_iter().chain(build.driver.toolchain.libllvm()?.arguments());
+    let args = start.map(Arg::text).chain(files).collect();
     Ok(Job { source: job.source.clone(), ..Job::new(job.side.clone(), step, &build.driver.ourselves, args) })
 }
 
@@ -72,8 +80,8 @@ pub fn findings(build: &Build, task: &Task, bitcode: &File, visible: Option<&Vis
     }
     let output = task.run(step(build, &task.job, Action::Check, files)?)?;
     Ok(match output.status.success() {
-        true => Checked::Read(serde_json::from_slice(&output.stdout)?),
-        false => Checked::Unreadable(output),
+        true => Ok(serde_json::from_slice(&output.stdout)?),
+        false => Err(output),
     })
 }
 
@@ -125,21 +133,27 @@ pub fn check(libllvm: &LibLlvm, bitcode: &Path, visible: Option<&Path>) -> Resul
             .filter_map(aspect_type)
             .collect(),
         has_unused_definition: module.globals().any(is_unused_definition),
+        has_private_kernel: module
+            .functions()
+            .any(|it| it.is_kernel() && kernel_names::is_private(&it.name())),
+        function_objects: kernel_names::function_objects(&module),
     };
     println!("{}", serde_json::to_string(&findings)?);
     Ok(())
 }
 
-/// Copies the code without what would differ in another build of the same source.
-pub fn normalise(libllvm: &LibLlvm, bitcode: &Path, output: &Path, source: Option<&Path>) -> Result<()> {
+/// Copies the code with its [`Changes`], and without what would differ in another build of the same source.
+pub fn normalise(libllvm: &LibLlvm, bitcode: &Path, output: &Path, changes: &Path) -> Result<()> {
     libllvm.load()?;
+    let Changes { source, prefix, function_objects } = serde_json::from_slice(&fs::read(changes)?)?;
     let context = Context::default();
     let module = read_without_locations(&context, bitcode)?;
     if let Some(source) = source {
         for function in module.functions().filter(|function| function.attribute(SOURCE_PATH).is_some()) {
-            function.set_attribute(SOURCE_PATH, &source.to_string_lossy());
+            function.set_attribute(SOURCE_PATH, &source);
         }
     }
+    kernel_names::apply(&module, prefix.as_deref(), &function_objects);
     Ok(fs::write(output, libllvm.bitcode(&module)?)?)
 }
 

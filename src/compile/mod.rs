@@ -1,9 +1,11 @@
 //! Compiles each source, and delivers its object and its depfile. [`task`] is one source's way for one target.
 
 mod canonical;
+mod corrections;
 mod front_end;
 mod host_only;
 pub mod ir;
+mod kernel_names;
 mod restrictions;
 pub mod share;
 pub mod task;
@@ -22,7 +24,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use crate::build::Build;
-use crate::diag::{Diagnostic, Warning, demangle};
+use crate::diag::{Diagnostic, Warning, briefly};
 use crate::driver::Driver;
 use crate::exec::Executor;
 use crate::formats::depfile::Depfile;
@@ -55,6 +57,10 @@ impl Compilation {
         user_headers: Vec<(PathBuf, PathBuf)>,
     ) -> Result<Self> {
         let (invocation, stdin) = (&build.driver.invocation, read_stdin(build)?);
+        let headers = build.driver.toolchain.corrections()?;
+        commands
+            .iter_mut()
+            .for_each(|it| it.edit_frontend(|frontend| corrections::apply(frontend, headers.as_deref())));
         make_reproducible(build.driver, &mut commands, &stdin)?;
         let mut sources = plan::compile::plan(&commands, build.workspace.path())?;
         let mut undelivered = Vec::new();
@@ -63,6 +69,7 @@ impl Compilation {
                 *source = Source::default();
             }
             source.feed(&stdin);
+            source.merge_headers(&build.driver.ourselves);
             if build.may_take(Shortcut::SharedFrontEnd) {
                 for (job, reason) in plan::share::add_front_ends(source) {
                     build.explain(&job, "shares no front end", reason);
@@ -172,7 +179,7 @@ fn compare_headers(build: &Build, source: &Source) -> Result<()> {
             if *expected != parameters {
                 let message = format!(
                     "kernel '{}' in '{}' has different parameters for {first} and for {target}",
-                    demangle(kernel),
+                    briefly(kernel),
                     source.path.display()
                 );
                 differences.push(Diagnostic::warning(Warning::KernelParameters, message).note(

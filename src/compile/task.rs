@@ -1,17 +1,14 @@
 //! One source's compile for one target or for the host, from the cache's lookup to its final result.
 
-use std::fs;
-
 use anyhow::Result;
 
 use super::front_end::{Compile, Compiled, device_bitcode, may_have_header};
-use super::ir::{self, Action, Checked};
-use super::share;
+use super::ir::{self, Action, Changes};
 use super::verify::verify;
+use super::{kernel_names, share};
 use crate::build::Build;
 use crate::diag::to_stderr;
 use crate::exec::{self, Done, Task};
-use crate::formats::integration_header;
 use crate::frontend::{Frontend, INTEGRATION_OUTPUTS, Role};
 use crate::graph::{Arg, Job, Step};
 use crate::job_cache::Entry;
@@ -29,14 +26,12 @@ pub fn run(build: &Build, task: &Task, frontend: &Frontend) -> Result<Done> {
         Some(compiled) => compiled,
         None => Compile::new(build, task, frontend, entry.is_some()).run()?,
     };
-    let mut plain = frontend.clone();
-    let mut has_locations = false;
+    let (mut plain, mut changes, mut has_locations) = (frontend.clone(), Changes::default(), false);
     let bitcode = device_bitcode(frontend).filter(|_| compiled.done.output.status.success());
     if let Some(bitcode) = bitcode {
-        let checked = compiled.findings.take().map(Checked::Read);
-        let findings = match checked.map_or_else(|| ir::findings(build, task, bitcode, None), Ok)? {
-            Checked::Read(findings) => findings,
-            Checked::Unreadable(output) => return Ok(Done { output, ..compiled.done }),
+        let findings = match ir::findings(build, task, bitcode, None)? {
+            Ok(findings) => findings,
+            Err(output) => return Ok(Done { output, ..compiled.done }),
         };
         if findings.scratch_kernel_lost_argument {
             let output = task.run(keeping_arguments(task, &compiled.command))?;
@@ -46,6 +41,18 @@ pub fn run(build: &Build, task: &Task, frontend: &Frontend) -> Result<Done> {
             plain = plain.without(REMOVES_ARGUMENTS);
         }
         has_locations = findings.has_locations;
+        changes = Changes {
+            // The front end does not apply `-ffile-prefix-map` to the path in the device code.
+            source: build.mapped_path(&task.job).map(|path| path.to_string_lossy().into_owned()),
+            prefix: kernel_names::prefix(build, frontend).filter(|_| findings.has_private_kernel),
+            function_objects: kernel_names::function_objects(
+                build,
+                task,
+                frontend,
+                &findings,
+                compiled.findings.take(),
+            )?,
+        };
     }
     if verifies {
         verify(build, task, &plain, &compiled)?;
@@ -54,12 +61,10 @@ pub fn run(build: &Build, task: &Task, frontend: &Frontend) -> Result<Done> {
     if !done.output.status.success() {
         return Ok(done);
     }
-    repair_integration_header(task, frontend)?;
-
-    // The front end does not apply `-ffile-prefix-map` to the path in the device code.
-    let mapped = build.mapped_path(&task.job);
-    if let Some(bitcode) = bitcode.filter(|_| mapped.is_some() || has_locations) {
-        let args = [Arg::input(bitcode), Arg::output(bitcode)].into_iter().chain(mapped.map(Arg::text));
+    kernel_names::repair_integration_header(build, task, frontend)?;
+    if let Some(bitcode) = bitcode.filter(|_| has_locations || changes != Changes::default()) {
+        let changes = task.write_scratch("json", serde_json::to_vec(&changes)?)?;
+        let args = [Arg::input(bitcode), Arg::output(bitcode), Arg::input(&changes)];
         let output = task.run(ir::step(build, &task.job, Action::Normalise, args)?)?;
         if !output.status.success() {
             return Ok(Done { output, ..done });
@@ -68,15 +73,6 @@ pub fn run(build: &Build, task: &Task, frontend: &Frontend) -> Result<Done> {
 
     entry.inspect(|entry| entry.store(task, &done.output, manifest, &()));
     Ok(done)
-}
-
-fn repair_integration_header(task: &Task, frontend: &Frontend) -> Result<()> {
-    if let Some(path) = frontend.file(INTEGRATION_OUTPUTS[0]).map(|file| task.path_of(file))
-        && let Some(repaired) = integration_header::repaired(&fs::read(&path).unwrap_or_default())
-    {
-        fs::write(path, repaired)?;
-    }
-    Ok(())
 }
 
 /// The compile again, quietly and for its bitcode alone, without the removal of dead arguments.

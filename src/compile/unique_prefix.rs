@@ -13,6 +13,7 @@ use crate::args::Invocation;
 use crate::cache::Pinned;
 use crate::frontend::Frontend;
 use crate::includes::Search;
+use crate::passes::kernel_names;
 use crate::stock::Command;
 use crate::sys;
 use crate::words;
@@ -76,13 +77,16 @@ pub fn of_preprocessed_parts(commands: &[Command]) -> HashMap<PathBuf, String> {
     prefixes
 }
 
-/// The footer, which comes last, has names such as `"uid0123456789abcdef____ZL4size"`.
+/// The footer has names such as `"uid0123456789abcdef____ZL4size"`, and the header has private kernels' names.
 fn written_in(text: &[u8]) -> Option<String> {
-    text.rfind_iter("\"uid").find_map(|at| {
-        let (digits, rest) = text[at + 4..].split_at_checked(DIGITS)?;
-        (digits.iter().all(u8::is_ascii_hexdigit) && rest.starts_with(b"___"))
-            .then(|| format!("uid{}", digits.as_bstr()))
-    })
+    let digits_after = |start: &str, end: &str| {
+        text.rfind_iter(&format!("\"{start}")).find_map(|at| {
+            let (digits, rest) = text[at + 1 + start.len()..].split_at_checked(DIGITS)?;
+            (digits.iter().all(u8::is_ascii_hexdigit) && rest.starts_with_str(end)).then_some(digits)
+        })
+    };
+    let digits = digits_after("uid", "___").or_else(|| digits_after(kernel_names::WITH_PREFIX, ""))?;
+    Some(format!("uid{}", digits.as_bstr()))
 }
 
 #[cfg(test)]

@@ -79,7 +79,8 @@ impl<'a> Report<'a> {
             // Many images fail for one cause, so a step is explained once for each target.
             let mut explained = BTreeSet::new();
             for (_, Finished { output, last_step }) in group {
-                if !output.stdout.is_empty() {
+                // A trial link prints the files that it takes.
+                if !output.stdout.is_empty() && last_step.step != Step::TrialLink {
                     self.workspace.publish(Cursor::new(output.stdout.clone()), Path::new("-"))?;
                 }
                 failed |= !output.status.success();

@@ -7,9 +7,10 @@ use std::io::Read;
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
+use super::fat_object::{self, BUNDLE};
+
 const ZSTD: &[u8] = b"\x28\xB5\x2F\xFD";
 const FATBIN: &[u8] = b"\x50\xED\x55\xBA";
-const BUNDLE: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const LARGEST_IMAGE: u64 = 4 << 30;
 
 // Places in the header of a fatbin's entry, and its flags.
@@ -53,12 +54,16 @@ pub fn architectures(code: &[u8]) -> Vec<String> {
         Some(format!("sm_{}{suffix}", number(entry, ARCHITECTURE)?))
     });
     let amds =
-        code.strip_prefix(BUNDLE).and_then(|ids| ids.split_once_str("amdgcn-amd-amdhsa-")).map(|(_, id)| {
-            let name =
-                id.trim_start_with(|c| c == '-').iter().take_while(|byte| byte.is_ascii_alphanumeric());
-            name.map(|&byte| char::from(byte)).collect()
-        });
+        code_objects(code).into_iter().map(|(name, _)| name.split(':').next().unwrap_or_default().into());
     Vec::from_iter(BTreeSet::from_iter(nvidias.chain(amds)))
+}
+
+/// What AMD's container holds for each GPU, with a name such as `gfx90a:xnack+`.
+pub fn code_objects(code: &[u8]) -> Vec<(&str, &[u8])> {
+    let entries = fat_object::bundle_entries(code).unwrap_or_default().into_iter();
+    let named =
+        entries.filter_map(|(id, range)| Some((id.to_str().ok()?.split_once("-amdhsa-")?.1, &code[range])));
+    named.map(|(name, object)| (name.trim_start_matches('-'), object)).collect()
 }
 
 /// The PTX in NVIDIA's container, if it has any that can be read.

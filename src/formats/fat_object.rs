@@ -38,6 +38,10 @@ pub struct Contents {
     pub libraries: Vec<Vec<u8>>,
 }
 
+pub fn is_elf(bytes: &[u8]) -> bool {
+    bytes.starts_with(ELF_64_LITTLE_ENDIAN)
+}
+
 pub fn is_object(bytes: &[u8]) -> bool {
     [ELF_64_LITTLE_ENDIAN, BUNDLE, COMPRESSED_BUNDLE].iter().any(|magic| bytes.starts_with(magic))
 }
@@ -112,19 +116,27 @@ fn read_elf(bytes: &[u8]) -> Result<Contents> {
     Ok(contents)
 }
 
-/// After the magic: a count, then an offset, a size, an id's length and the id for each entry.
-fn read_bundle(bytes: &[u8]) -> Result<Contents> {
+/// Each entry's id and place. After the magic comes a count, then an offset, a size, an id's length and the id for each.
+pub fn bundle_entries(bytes: &[u8]) -> Result<Vec<(&[u8], Range<usize>)>> {
     fn number(rest: &mut &[u8]) -> Result<usize> {
         let mut word = [0; 8];
         rest.read_exact(&mut word)?;
         Ok(usize::from_le_bytes(word))
     }
-    let (mut contents, mut rest) = (Contents::default(), &bytes[BUNDLE.len()..]);
+    let (mut entries, mut rest) = (Vec::new(), bytes.strip_prefix(BUNDLE).context("it is not a bundle")?);
     for _ in 0..number(&mut rest)? {
         let (start, size, id_length) = (number(&mut rest)?, number(&mut rest)?, number(&mut rest)?);
         let id = rest.split_off(..id_length).context("an entry's name is cut short")?;
         let range = start..start.saturating_add(size);
         ensure!(range.end <= bytes.len(), "an entry lies outside the file");
+        entries.push((id, range));
+    }
+    Ok(entries)
+}
+
+fn read_bundle(bytes: &[u8]) -> Result<Contents> {
+    let mut contents = Contents::default();
+    for (id, range) in bundle_entries(bytes)? {
         if id.starts_with(b"host-") {
             contents.host_code = Some(range);
         } else if !range.is_empty() {

@@ -25,7 +25,7 @@ pub struct Image {
 }
 
 impl Image {
-    /// As `-fsycl-targets` names them. One of NVIDIA's containers may serve several.
+    /// As `-fsycl-targets` names them. One of NVIDIA's or AMD's containers may serve several.
     pub fn targets(&self) -> Vec<String> {
         if let Some(Value::Bits { bytes, .. }) = self.properties.get(set::REQUIREMENTS, "compile_target") {
             return vec![bytes.to_str_lossy().into_owned()];

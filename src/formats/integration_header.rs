@@ -4,6 +4,16 @@ use std::collections::{BTreeMap, HashSet};
 
 use bstr::ByteSlice;
 
+use crate::diag::demangled;
+
+/// It has these parts, in this order, unless the source has nothing to describe.
+const DECLARATIONS: &str = "// Forward declarations of templated kernel function types:\n";
+const OPENING: &str = "\nnamespace sycl {\ninline namespace _V1 {\nnamespace detail {\n";
+const SIGNATURES: &str = "static constexpr\nconst kernel_param_desc_t kernel_signatures[]";
+/// Starts each kernel's description.
+const DESCRIPTION: &str = "template <> struct KernelInfo";
+const END_OF_STRUCT: &str = "\n};\n";
+
 /// Each kernel's mangled name, with the kind, size and offset of each of its parameters.
 pub fn parameters(header: &str) -> BTreeMap<&str, Vec<&str>> {
     let mut kernels = BTreeMap::new();
@@ -17,9 +27,131 @@ pub fn parameters(header: &str) -> BTreeMap<&str, Vec<&str>> {
     kernels
 }
 
-/// Corrects what the front end writes. `None` if nothing is wrong.
-pub fn repaired(header: &[u8]) -> Option<Vec<u8>> {
-    with_escaped_file_names(&with_qualified_names(header)).filter(|repaired| repaired != header)
+/// From `start` to the next `end`, with both.
+fn part<'a>(text: &'a [u8], start: &str, end: &str) -> Option<&'a [u8]> {
+    let rest = &text[text.find(start)?..];
+    Some(&rest[..start.len() + rest[start.len()..].find(end)? + end.len()])
+}
+
+/// Each description, with its kernel's mangled name.
+fn descriptions(header: &[u8]) -> impl Iterator<Item = (&str, &[u8])> {
+    header.find_iter(DESCRIPTION).filter_map(|at| {
+        let description = part(&header[at..], DESCRIPTION, END_OF_STRUCT)?;
+        let name = description.split_once_str("getName() { return \"")?.1.split_once_str("\"")?.0;
+        Some((name.to_str().ok()?, description))
+    })
+}
+
+/// `base`, followed by the kernels that only other targets' headers describe. `None` if one has an unknown form.
+pub fn merged(base: &[u8], others: &[Vec<u8>]) -> Option<Vec<u8>> {
+    let (mut text, mut known) =
+        (base.to_vec(), HashSet::<&str>::from_iter(descriptions(base).map(|it| it.0)));
+    for (number, other) in others.iter().enumerate() {
+        let added = Vec::from_iter(descriptions(other).filter(|(name, _)| known.insert(name)).map(|it| it.1));
+        if added.is_empty() {
+            continue;
+        }
+        if !text.contains_str(DECLARATIONS) {
+            text.extend(other.split_once_str(DECLARATIONS)?.0);
+        }
+        text.extend(part(other, DECLARATIONS, OPENING)?);
+        let own = [part(other, SIGNATURES, END_OF_STRUCT)?, &added.concat()].concat();
+        text.extend(own.replace("kernel_signatures[", format!("kernel_signatures_{number}[")));
+        text.extend(b"} // namespace detail\n} // namespace _V1\n} // namespace sycl\n");
+    }
+    Some(text)
+}
+
+/// Gives kernels the names that `rename` does. The host finds an unnamed kernel's description by its old name,
+/// which another source may have too, so `tag` keeps the linker from taking that source's.
+pub fn with_kernels_renamed(header: &[u8], tag: &str, rename: impl Fn(&str) -> String) -> Vec<u8> {
+    let (mut text, mut rest) = (Vec::new(), header);
+    for (name, description) in descriptions(header) {
+        let (before, after) = rest.split_once_str(description).expect("they come in order");
+        let renamed = rename(name);
+        text.extend(before);
+        text.extend(match renamed == name {
+            true => description.to_vec(),
+            false => description.replace(format!("\"{name}\""), format!("\"{renamed}\"")).replace(
+                "__SYCL_DLL_LOCAL\n",
+                format!("__SYCL_DLL_LOCAL __attribute__((abi_tag(\"{tag}\")))\n"),
+            ),
+        });
+        rest = after;
+    }
+    [&text, rest].concat()
+}
+
+/// A kernel's name that is declared in a function, as in `single_task<class Step>`, is declared by the header in
+/// the namespace. So the host would take two functions' `Step` for one class, and launch one kernel for both.
+///
+/// This gives each such class `tag`, and also gives text for the footer, which refuses a real class of that name.
+pub fn with_local_classes_tagged(header: &[u8], tag: &str) -> (Vec<u8>, String) {
+    let Some(declarations) = part(header, DECLARATIONS, OPENING) else {
+        return (header.to_vec(), String::new());
+    };
+    let named = descriptions(header)
+        .filter(|(_, description)| !description[DESCRIPTION.len()..].starts_with(b"Data"));
+    let kernels = Vec::from_iter(named.filter_map(|(name, _)| demangled(name)));
+    let (mut tagged, mut checks, mut scope) = (Vec::new(), String::new(), Vec::new());
+    for line in declarations.lines_with_terminator().map(|line| line.to_str_lossy()) {
+        let mut words = line.split_whitespace();
+        match Vec::from_iter(words.by_ref())[..] {
+            [key @ ("class" | "struct" | "union"), declared] => {
+                let name = declared.trim_end_matches(';');
+                let path = [&scope[..], &[name.to_owned()]].concat().join("::");
+                if !scope.iter().any(String::is_empty) && is_only_in_functions(name, &path, &kernels) {
+                    tagged.extend(format!("{key} __attribute__((abi_tag(\"{tag}\"))) {declared}\n").bytes());
+                    checks += &format!(
+                        "static_assert(!__sycl_offload_is_defined<{key} ::{path}>(0), \"'{name}' names a kernel, and \
+                         also a class that is defined later; give the kernel another name\");\n"
+                    );
+                    continue;
+                }
+            }
+            ref words if words.last() == Some(&"{") => scope.extend(
+                line.split('{')
+                    .filter_map(|opening| Some(opening.split_once("namespace")?.1.trim().to_owned())),
+            ),
+            _ if line.starts_with('}') => {
+                scope.truncate(scope.len().saturating_sub(line.matches('}').count()))
+            }
+            _ => {}
+        }
+        tagged.extend(line.bytes());
+    }
+    if !checks.is_empty() {
+        checks.insert_str(0, IS_DEFINED);
+    }
+    (header.replacen(declarations, tagged, 1), checks)
+}
+
+const IS_DEFINED: &str = "
+template <class __Class, unsigned long = sizeof(__Class)>
+constexpr bool __sycl_offload_is_defined(int) { return true; }
+template <class __Class> constexpr bool __sycl_offload_is_defined(long) { return false; }
+";
+
+/// Whether the kernels' demangled names have a class `name`, and never at the `path` where the header declares it.
+fn is_only_in_functions(name: &str, path: &str, kernels: &[String]) -> bool {
+    let is_in_name = |character: char| character.is_alphanumeric() || "_:".contains(character);
+    let mut mentions = kernels.iter().flat_map(|kernel| {
+        kernel.match_indices(name).filter_map(|(at, _)| {
+            let (before, after) = (&kernel[..at], &kernel[at + name.len()..]);
+            let start = before.trim_end_matches(is_in_name).len();
+            let is_class = !after.starts_with(is_in_name) && !after.starts_with(['(', '<', '[']);
+            let is_whole = start == at || before.ends_with(':');
+            (is_class && is_whole).then(|| &kernel[start..at + name.len()])
+        })
+    });
+    let first = mentions.next();
+    first.is_some() && first.into_iter().chain(mentions).all(|mention| mention != path)
+}
+
+/// Corrects how the front end spells classes and files.
+pub fn repaired(header: &[u8]) -> Vec<u8> {
+    let qualified = with_qualified_names(header);
+    with_escaped_file_names(&qualified).unwrap_or(qualified)
 }
 
 /// The front end names a global class without `::`, but inside `sycl::detail`, where `kernel` or `access` is SYCL's.

@@ -57,6 +57,15 @@ impl Value {
         Some(Self::Bits { count, bytes: bytes.get(..count.div_ceil(8) as usize)?.to_vec() })
     }
 
+    pub fn as_bits(&self) -> Vec<bool> {
+        let Self::Bits { count, bytes } = self else { return Vec::new() };
+        bytes
+            .iter()
+            .flat_map(|byte| (0..8).map(move |bit| byte >> bit & 1 == 1))
+            .take(*count as usize)
+            .collect()
+    }
+
     pub fn as_numbers(&self) -> Vec<u32> {
         match self {
             Self::Number(number) => vec![*number],

@@ -87,7 +87,7 @@ fn unlinked(name: &str, Module { target, code, .. }: &Module) -> Result<Image> {
 
     let mut properties = Properties::default();
     let mode = if target.runtime_name() == "spir64" { Mode::Native } else { Mode::Emulated };
-    spec_constants::lower(&module, mode, &mut properties)?;
+    spec_constants::lower(&module, mode, &[], &mut properties)?;
     scratch::apply(&module);
     let kernels: Vec<_> = module.functions().filter(|function| function.is_kernel()).collect();
     requirements::describe(&module, &kernels, &mut properties);

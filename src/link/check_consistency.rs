@@ -3,10 +3,25 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use crate::diag::{Diagnostic, demangle};
+use crate::diag::{Diagnostic, briefly};
 use crate::formats::properties::{Value, set};
 use crate::post_link::protocol::Report;
 use crate::target::Target;
+
+/// Stock states this position for a SPIR kernel that has local memory, but no parameter for scratch memory.
+const NO_PARAMETER: u32 = u32::MAX;
+/// For a GPU kernel of stock's that may read scratch memory without a parameter. It gets that memory only
+/// if no target states a position.
+pub const AT_START: u32 = u32::MAX - 1;
+
+/// Whether one position, or none, serves all of a kernel's images.
+fn agree(positions: &[Option<u32>]) -> bool {
+    let are_all_among =
+        |allowed: [Option<u32>; 2]| positions.iter().all(|position| allowed.contains(position));
+    are_all_among([positions[0]; 2])
+        || are_all_among([None, Some(NO_PARAMETER)])
+        || are_all_among([None, Some(AT_START)])
+}
 
 pub fn check(reports: &[(&Target, &Report)]) -> Vec<Diagnostic> {
     let mut diagnostics = scratch_arguments(reports);
@@ -24,7 +39,7 @@ pub fn check(reports: &[(&Target, &Report)]) -> Vec<Diagnostic> {
                     let (other, expected) = first.entry(id).or_insert_with(|| (describe(), value));
                     if *expected != value {
                         // A private variable's id is its file's prefix, three underscores, and its name.
-                        let name = demangle(id.split_once("___").map_or(id, |(_, name)| name));
+                        let name = briefly(id.split_once("___").map_or(id, |(_, name)| name));
                         let message =
                             format!("{what} '{name}' differs between targets: {other}, {}", describe());
                         diagnostics.push(
@@ -59,15 +74,15 @@ fn scratch_arguments(reports: &[(&Target, &Report)]) -> Vec<Diagnostic> {
         }
     }
     let disagreeing =
-        kernels.into_iter().filter(|(_, places)| places.iter().any(|place| place.2 != places[0].2));
+        kernels.into_iter().filter(|(_, places)| !agree(&Vec::from_iter(places.iter().map(|place| place.2))));
     let diagnostics = disagreeing.map(|(kernel, places)| {
         let places = places.iter().map(|(target, object, index)| match index {
+            None | Some(NO_PARAMETER | AT_START) => format!("none for {target} in '{object}'"),
             Some(index) => format!("argument {index} for {target} in '{object}'"),
-            None => format!("none for {target} in '{object}'"),
         });
         Diagnostic::error(format!(
             "the targets disagree about the scratch memory of kernel '{}': {}",
-            demangle(kernel),
+            briefly(kernel),
             places.collect::<Vec<_>>().join(", ")
         ))
         .note("the runtime keeps one position for all targets, so a launch would corrupt memory")

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use crate::diag::{Diagnostic, Warning, demangle, some_of};
+use crate::diag::{Diagnostic, Warning, briefly, some_of};
+use crate::post_link::devices::lacked_by;
 use crate::post_link::protocol::Report;
 use crate::target::Target;
 
@@ -11,6 +12,12 @@ pub struct Compiled {
     pub name: String,
     pub targets: BTreeSet<Target>,
     pub has_kernels: bool,
+}
+
+impl Compiled {
+    fn serves(&self, target: &Target) -> bool {
+        self.targets.iter().any(|own| own.serves(target))
+    }
 }
 
 fn list<'a>(targets: impl IntoIterator<Item = &'a Target>) -> String {
@@ -24,8 +31,8 @@ pub fn of_objects(objects: &[Compiled], requested: &[Target], chosen: bool) -> V
     let mut diagnostics = Vec::new();
     for target in requested.iter().filter(|_| !objects.is_empty()) {
         let lacking: Vec<&Compiled> =
-            objects.iter().filter(|object| object.has_kernels && !object.targets.contains(target)).collect();
-        if !present.contains(target) {
+            objects.iter().filter(|object| object.has_kernels && !object.serves(target)).collect();
+        if !objects.iter().any(|object| object.serves(target)) {
             let warning = if lacking.is_empty() { Warning::EmptyTarget } else { Warning::MissingKernel };
             let names = some_of(objects.iter().map(|object| &object.name));
             let found = list(present.iter().copied());
@@ -69,29 +76,54 @@ pub fn of_objects(objects: &[Compiled], requested: &[Target], chosen: bool) -> V
     diagnostics
 }
 
-/// Finds kernels that an object has for one target and not for another that it was compiled for.
+/// Finds kernels that an object has for one target and not for another that it was compiled for, and that could run there.
 pub fn of_kernels(objects: &[Compiled], reports: &[(&Target, &Report)]) -> Vec<Diagnostic> {
     let mut diagnostics = Vec::new();
     for (target, report) in reports {
         let own: HashSet<&str> = report.kernels.iter().map(|kernel| &*kernel.name).collect();
-        let compiled: HashSet<&str> = objects
-            .iter()
-            .filter(|object| object.targets.contains(target))
-            .map(|object| &*object.name)
-            .collect();
+        let compiled: HashSet<&str> =
+            objects.iter().filter(|object| object.serves(target)).map(|object| &*object.name).collect();
         let mut missing: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
         for kernel in reports.iter().flat_map(|(_, other)| &other.kernels) {
-            if !own.contains(&*kernel.name) && compiled.contains(&*kernel.object) {
+            if !own.contains(&*kernel.name)
+                && compiled.contains(&*kernel.object)
+                && lacked_by(&target.to_string(), &kernel.features).is_none()
+            {
                 missing.entry(&kernel.object).or_default().insert(&kernel.name);
             }
         }
         diagnostics.extend(missing.into_iter().map(|(object, kernels)| {
-            let names = some_of(kernels.into_iter().map(demangle));
+            let names = some_of(kernels.into_iter().map(briefly));
             Diagnostic::warning(
                 Warning::MissingKernel,
                 format!("kernel {names} in '{object}' is missing for {target}"),
             )
             .note("a kernel must be submitted for every target and for the host, with the same name; move #if inside its body")
+        }));
+    }
+    diagnostics
+}
+
+/// Announces the kernels that a target has, and that are in none of its images.
+pub fn of_images(reports: &[(&Target, &Report)]) -> Vec<Diagnostic> {
+    let mut diagnostics = Vec::new();
+    for (target, report) in reports {
+        let built: HashSet<&String> = report.images.iter().flat_map(|image| &image.entry_points).collect();
+        let mut left_out: BTreeMap<Option<String>, Vec<String>> = BTreeMap::new();
+        for kernel in report.kernels.iter().filter(|kernel| !built.contains(&kernel.name)) {
+            left_out
+                .entry(lacked_by(&target.to_string(), &kernel.features))
+                .or_default()
+                .push(briefly(&kernel.name));
+        }
+        diagnostics.extend(left_out.into_iter().map(|(lacked, kernels)| {
+            let start = format!("kernel {} is left out for {target}", some_of(kernels));
+            match lacked {
+                Some(lacked) => {
+                    Diagnostic::warning(Warning::OmittedKernel, format!("{start}, which lacks {lacked}"))
+                }
+                None => Diagnostic::warning(Warning::MissingKernel, format!("{start} by stock's post-link")),
+            }
         }));
     }
     diagnostics

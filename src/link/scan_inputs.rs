@@ -37,6 +37,8 @@ struct Scanner<'a> {
     inputs: &'a mut Inputs,
     folders: Vec<PathBuf>,
     prefers_static: bool,
+    /// What `--push-state` has saved of that.
+    pushed: Vec<bool>,
     seen: HashSet<*const Input>,
     scan: Scan,
 }
@@ -73,9 +75,18 @@ impl Scan {
                 .collect()
         };
         let folders = values(&["-L", "--library-path="]).into_iter().map(PathBuf::from).collect();
-        let prefers_static = line.iter().any(|word| word == "-static");
-        let mut scanner =
-            Scanner { inputs, folders, prefers_static, seen: HashSet::new(), scan: Self::default() };
+        // Those that the user gives to the linker count only from their place on.
+        let count =
+            |words: &mut dyn Iterator<Item = &OsString>| words.filter(|word| *word == "-static").count();
+        let prefers_static = count(&mut line.iter()) > count(&mut words.iter().map(|user| &user.word));
+        let mut scanner = Scanner {
+            inputs,
+            folders,
+            prefers_static,
+            pushed: Vec::new(),
+            seen: HashSet::new(),
+            scan: Self::default(),
+        };
         scanner.scan.must_ask = !values(&["-T", "--script=", "--default-script=", "-dT"]).is_empty();
 
         let mut previous = OsStr::new("");
@@ -103,11 +114,14 @@ impl Scan {
 
 impl Scanner<'_> {
     fn word(&mut self, word: &OsStr) -> Option<Rc<Input>> {
-        match word.to_str().unwrap_or_default() {
-            "-Bstatic" | "-dn" | "-non_shared" => self.prefers_static = true,
-            "-Bdynamic" | "-dy" | "-call_shared" => self.prefers_static = false,
-            flag if CHANGES_MEANING.contains(&flag) => self.scan.must_ask = true,
-            _ => {}
+        let text = word.to_str().unwrap_or_default();
+        // The linkers take a long option with one dash or with two.
+        match text.strip_prefix("--").or(text.strip_prefix('-')).unwrap_or_default() {
+            "Bstatic" | "static" | "dn" | "non_shared" => self.prefers_static = true,
+            "Bdynamic" | "dy" | "call_shared" => self.prefers_static = false,
+            "push-state" => self.pushed.push(self.prefers_static),
+            "pop-state" => self.prefers_static = self.pushed.pop().unwrap_or(self.prefers_static),
+            _ => self.scan.must_ask |= CHANGES_MEANING.contains(&text),
         }
         match words::after(word, "--library=").or(words::after(word, "-l")) {
             Some(name) if !name.is_empty() => self.library(name),

@@ -33,7 +33,11 @@ impl Selection {
         let taken = self.taken.iter().map(|object| (object, false));
         let inputs =
             taken.chain(self.spare.iter().map(|object| (object, true))).flat_map(|(object, spare)| {
-                let modules = object.modules.iter().filter(|module| module.target == *target);
+                let has_exact = object.modules.iter().any(|module| module.target == *target);
+                let modules = object.modules.iter().filter(move |module| match has_exact {
+                    true => module.target == *target,
+                    false => module.target.serves(target),
+                });
                 modules.map(move |module| device_link::Input {
                     name: object.name.clone(),
                     code: module.code.clone(),

@@ -1,18 +1,16 @@
 //! A link without `-fsycl` is clang's alone. We only warn if it drops kernels.
 
 use std::collections::HashSet;
-use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::check_output::kernels_without_images;
+use super::check_output;
 use super::scan_inputs::Scan;
 use super::trace_linker;
 use crate::diag::{Diagnostic, Warning, some_of};
 use crate::driver::Driver;
-use crate::files;
-use crate::formats::link_trace;
+use crate::formats::{fat_object, link_trace};
 use crate::inputs::{Input, Inputs, Object};
 use crate::plan::host_link::TRIAL_FLAGS;
 
@@ -49,11 +47,19 @@ pub fn check_inputs(driver: &Driver) -> Result<bool> {
 }
 
 pub fn check_output(driver: &Driver) -> Result<()> {
-    let output = driver.invocation.output().unwrap_or(Path::new("a.out"));
-    let Some(names) = kernels_without_images(output, |_| true, HashSet::new()) else { return Ok(()) };
-    let message = format!("the SYCL kernel {names} is left out of a link without -fsycl");
-    let found = Diagnostic::warning(Warning::MissingFsycl, message).note(NOTE);
-    Ok(driver.reporter.report(&[found]).inspect_err(|_| files::discard(output))?)
+    check_output::check(driver, driver.invocation.linked_output(), |output| {
+        // Only an ELF file can have taken an object with kernels.
+        if !fat_object::is_elf(output) {
+            return Ok(Vec::new());
+        }
+        let explain = |names| {
+            let message = format!("the SYCL kernel {names} is left out of a link without -fsycl");
+            Diagnostic::warning(Warning::MissingFsycl, message).note(NOTE)
+        };
+        Ok(Vec::from_iter(
+            check_output::kernels_without_images(output, |_| true, &HashSet::new())?.map(explain),
+        ))
+    })
 }
 
 fn ask_linker(driver: &Driver, inputs: &mut Inputs) -> Result<Vec<Rc<Object>>> {

@@ -33,6 +33,14 @@ impl<'c> Builder<'c> {
         builder
     }
 
+    /// For an instruction that does not end its block.
+    pub fn after(instruction: Value<'c>) -> Self {
+        assert!(instruction.is_instruction());
+        Self::before(
+            Value::nullable(llvm!(LLVMGetNextInstruction(instruction.raw))).expect("a block goes on"),
+        )
+    }
+
     /// What is made here dominates the function's whole body.
     pub fn at_start(function: Value<'c>) -> Self {
         let first = function.instructions().find(|instruction| instruction.opcode() != Some(Opcode::ALLOCA));
@@ -92,6 +100,13 @@ impl<'c> Builder<'c> {
         ));
         llvm!(LLVMSetInstructionCallConv(call, llvm!(LLVMGetFunctionCallConv(function.raw))));
         Value::new(call)
+    }
+
+    /// The value after empty inline assembly, which no optimiser looks through.
+    pub fn through_assembly(&self, value: Value<'c>, constraints: &str) -> Value<'c> {
+        let (signature, text) = (value.ty().from_parameters(&[value.ty()]).raw, constraints.as_ptr().cast());
+        let assembly = llvm!(LLVMGetInlineAsm(signature, UNNAMED, 0, text, constraints.len(), 0, 0, 0, 0));
+        Value::new(llvm!(LLVMBuildCall2(self.raw, signature, assembly, &value.raw, 1, UNNAMED)))
     }
 
     /// A struct, an array or a vector of these members.

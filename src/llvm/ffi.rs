@@ -49,6 +49,7 @@ api! {
     LLVMIsGlobalConstant(Ref) -> c_int;
     LLVMIsFunctionVarArg(Ref) -> c_int;
     LLVMModuleCreateWithNameInContext(Text, Ref) -> Ref;
+    LLVMSetSourceFileName(Ref, Text, usize);
     LLVMCloneModule(Ref) -> Ref;
     LLVMDisposeModule(Ref);
     LLVMLinkModules2(Ref, Ref) -> c_int;
@@ -185,6 +186,7 @@ api! {
     LLVMBuildCast(Ref, c_int, Ref, Ref, Text) -> Ref;
     LLVMBuildPointerCast(Ref, Ref, Ref, Text) -> Ref;
     LLVMBuildBinOp(Ref, c_int, Ref, Ref, Text) -> Ref;
+    LLVMGetInlineAsm(Ref, Text, usize, Text, usize, c_int, c_int, c_int, c_int) -> Ref;
     LLVMBuildCall2(Ref, Ref, Ref, *const Ref, c_uint, Text) -> Ref;
     LLVMBuildInsertValue(Ref, Ref, Ref, c_uint, Text) -> Ref;
     LLVMBuildInsertElement(Ref, Ref, Ref, Ref, Text) -> Ref;

@@ -59,6 +59,14 @@ impl<'c> Value<'c> {
             .then(|| Self::new(llvm!(LLVMGetBasicBlockParent(llvm!(LLVMGetInstructionParent(self.raw))))))
     }
 
+    /// Whether an `alloca` is made once and has a constant size.
+    pub fn has_fixed_place(self) -> bool {
+        assert!(self.is_instruction());
+        let entry = self.parent().and_then(|function| function.raw_blocks().next());
+        entry == Some(llvm!(LLVMGetInstructionParent(self.raw)))
+            && self.operand(0).and_then(Self::bits).is_some()
+    }
+
     fn string_attribute(self, index: u32, name: &str) -> Option<String> {
         let found = llvm!(LLVMGetStringAttributeAtIndex(
             self.function(),
@@ -123,26 +131,39 @@ impl<'c> Value<'c> {
     }
 }
 
+/// One of the parameters of a function that replaces another.
+#[derive(Clone, Copy)]
+pub enum Parameter<'c> {
+    /// The old function's, by its position there.
+    Kept(usize),
+    Added(Type<'c>),
+}
+
 impl<'c> Module<'c> {
-    /// Replaces a function that nothing calls by one with its first `kept` parameters and then
-    /// `added`. A parameter that goes must be unused.
-    pub fn with_parameters(&self, old: Value<'c>, kept: usize, added: &[Type<'c>]) -> Value<'c> {
-        let parameters = &old.parameters()[..kept];
-        let types: Vec<Type> =
-            parameters.iter().map(|parameter| parameter.ty()).chain(added.iter().copied()).collect();
+    /// Replaces a function that nothing calls by one with other parameters. One that goes must be unused.
+    pub fn with_parameters(&self, old: Value<'c>, parameters: &[Parameter<'c>]) -> Value<'c> {
+        let (before, mut moves) = (old.parameters(), Vec::new());
+        let types = Vec::from_iter(parameters.iter().enumerate().map(|(to, parameter)| match *parameter {
+            Parameter::Kept(from) => {
+                moves.push((from, to));
+                before[from].ty()
+            }
+            Parameter::Added(ty) => ty,
+        }));
         let name = old.name();
         old.set_name("");
         let new = self.declare(&name, old.result_type().from_parameters(&types));
         new.set_linkage(old.linkage());
         llvm!(LLVMSetVisibility(new.raw, llvm!(LLVMGetVisibility(old.raw))));
         llvm!(LLVMSetFunctionCallConv(new.raw, llvm!(LLVMGetFunctionCallConv(old.raw))));
-        for index in (0..=kept as u32).chain([WHOLE_FUNCTION]) {
+        let of_parameters = moves.iter().map(|&(from, to)| (from as u32 + 1, to as u32 + 1));
+        for (from, to) in of_parameters.chain([(0, 0), (WHOLE_FUNCTION, WHOLE_FUNCTION)]) {
             let mut attributes =
-                vec![std::ptr::null_mut(); llvm!(LLVMGetAttributeCountAtIndex(old.raw, index)) as usize];
-            llvm!(LLVMGetAttributesAtIndex(old.raw, index, attributes.as_mut_ptr()));
+                vec![std::ptr::null_mut(); llvm!(LLVMGetAttributeCountAtIndex(old.raw, from)) as usize];
+            llvm!(LLVMGetAttributesAtIndex(old.raw, from, attributes.as_mut_ptr()));
             attributes
                 .into_iter()
-                .for_each(|attribute| llvm!(LLVMAddAttributeAtIndex(new.raw, index, attribute)));
+                .for_each(|attribute| llvm!(LLVMAddAttributeAtIndex(new.raw, to, attribute)));
         }
         old.attachments()
             .into_iter()
@@ -152,9 +173,10 @@ impl<'c> Module<'c> {
             llvm!(LLVMRemoveBasicBlockFromParent(block));
             llvm!(LLVMAppendExistingBasicBlock(new.raw, block));
         }
-        for (before, after) in parameters.iter().zip(new.parameters()) {
-            before.replace_uses(after);
-            after.set_name(&before.name());
+        let after = new.parameters();
+        for (from, to) in moves {
+            before[from].replace_uses(after[to]);
+            after[to].set_name(&before[from].name());
         }
         // Metadata such as `!spirv.ExecutionMode` follows.
         old.replace_uses(new);

@@ -1,6 +1,6 @@
 //! Which libLLVM to load, and how its modules get back to the toolchain.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -21,6 +21,13 @@ pub struct LibLlvm {
 impl LibLlvm {
     pub fn load(&self) -> Result<()> {
         super::load(Path::new(&self.path), self.major)
+    }
+
+    /// The words that name it to one of our own jobs, before that job's files.
+    pub fn arguments(&self) -> Vec<OsString> {
+        let assembler =
+            self.assembler.iter().map(|tool| [OsStr::new("--assembler="), tool].into_iter().collect());
+        assembler.chain(["--".into(), self.path.clone(), self.major.to_string().into()]).collect()
     }
 
     /// Bitcode that the toolchain can read. Records of debug information grow between a snapshot

@@ -16,6 +16,7 @@ mod value;
 
 pub use builder::Builder;
 pub use ffi::load;
+pub use function::Parameter;
 pub use library::LibLlvm;
 pub use module::{Context, Module, NVVM};
 pub use types::{Type, TypeKind};

@@ -178,6 +178,10 @@ impl<'c> Module<'c> {
         assert!(error.is_null(), "{pipeline}: {}", ffi::terminated(llvm!(LLVMGetErrorMessage(error))));
     }
 
+    pub fn forget_source(&self) {
+        llvm!(LLVMSetSourceFileName(self.raw, c"".as_ptr(), 0));
+    }
+
     pub fn strip_debug_information(&self) {
         llvm!(LLVMStripModuleDebugInfo(self.raw));
     }

@@ -37,6 +37,8 @@ impl Linkage {
 pub struct Opcode(pub(super) i32);
 
 impl Opcode {
+    pub const RETURN: Self = Self(1);
+    pub const FLOAT_REMAINDER: Self = Self(19);
     pub const ALLOCA: Self = Self(26);
     pub const LOAD: Self = Self(27);
     pub const STORE: Self = Self(28);

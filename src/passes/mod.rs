@@ -1,9 +1,12 @@
 //! Changes to one LLVM module, a file each. `post_link/pipeline.rs` gives their order.
 
+pub mod arguments;
 pub mod cleanup;
 pub mod device_globals;
+pub mod intrinsics;
 pub mod joint_matrix;
-pub mod libdevice;
+pub mod kernel_names;
+pub mod private_memory;
 pub mod properties;
 pub mod requirements;
 pub mod scratch;

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
+
 use crate::formats::properties::{self, Properties, set};
 use crate::llvm::{Module, Value};
 
@@ -39,13 +41,21 @@ pub fn key(entry_point: Value) -> String {
     format!("{:?} {attributes:?} {sizes:?} {matrices:?}", aspects(entry_point).keys())
 }
 
-pub fn aspect_names(module: &Module) -> BTreeSet<String> {
-    module
-        .functions()
-        .flat_map(aspects)
-        .filter(|(number, _)| *number >= 0)
-        .filter_map(|(_, name)| name)
-        .collect()
+/// What decides whether a device can run a kernel at all.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Features {
+    pub aspects: BTreeSet<String>,
+    pub sub_group_size: Option<u64>,
+}
+
+impl Features {
+    pub fn of(kernel: Value) -> Self {
+        let named =
+            aspects(kernel).into_iter().filter(|(number, _)| *number >= 0).filter_map(|(_, name)| name);
+        // Intel's named sizes, `automatic` and `primary`, are negative or not numbers at all.
+        let size = numbers(kernel, SUB_GROUP_SIZE).and_then(|mut sizes| sizes.pop());
+        Self { aspects: named.collect(), sub_group_size: size.filter(|&size| size as i32 > 0) }
+    }
 }
 
 pub fn describe(module: &Module, entry_points: &[Value], properties: &mut Properties) {

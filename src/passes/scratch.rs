@@ -7,7 +7,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{is_reserved, reaching};
-use crate::llvm::{Builder, Linkage, Module, NVVM, Opcode, Value};
+use crate::llvm::{Builder, Linkage, Module, NVVM, Opcode, Parameter, Value};
 
 /// On SPIR, a pointer that holds the memory's address. On the GPUs, the memory itself.
 pub const PLACEHOLDER: &str = "__sycl_dynamicLocalMemoryPlaceholder_GV";
@@ -173,7 +173,9 @@ fn load_in_place_of<'c>(function: Value<'c>, memory: Value<'c>, pointer: Value<'
 /// The GPUs' back ends turn the parameter into an offset in shared memory.
 fn add_parameter<'c>(module: &Module<'c>, kernel: Value<'c>, pointer: Value<'c>) {
     let (context, position) = (module.context, kernel.parameters().len());
-    let kernel = module.with_parameters(kernel, position, &[context.pointer(WORK_GROUP_MEMORY)]);
+    let added = Parameter::Added(context.pointer(WORK_GROUP_MEMORY));
+    let kernel =
+        module.with_parameters(kernel, &Vec::from_iter((0..position).map(Parameter::Kept).chain([added])));
     kernel.mark_parameter(position, PARAMETER_ATTRIBUTE);
     kernel.set_attribute(KERNEL_ATTRIBUTE, "1");
     kernel.remove_attribute("memory");
@@ -191,7 +193,7 @@ fn add_parameter<'c>(module: &Module<'c>, kernel: Value<'c>, pointer: Value<'c>)
 /// scratch memory anywhere. The runtime would pass such a kernel a size of 0, which is an error.
 fn remove_parameter<'c>(module: &Module<'c>, kernel: Value<'c>, position: usize) {
     kernel.parameters()[position].users().into_iter().for_each(Value::erase);
-    let kernel = module.with_parameters(kernel, position, &[]);
+    let kernel = module.with_parameters(kernel, &Vec::from_iter((0..position).map(Parameter::Kept)));
     kernel.remove_attribute(KERNEL_ATTRIBUTE);
     for list in PARAMETER_LISTS.map(|(list, ..)| list).into_iter().chain([DECORATIONS]) {
         if let Some([items @ .., _]) = kernel.metadata(list).as_deref() {

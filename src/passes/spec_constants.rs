@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::identifier;
 use crate::formats::properties::{self, Properties, set};
@@ -49,18 +49,39 @@ struct Read<'c> {
 struct Layout {
     /// Each constant's id and its descriptors: a number, an offset within it, and a size.
     constants: Vec<(String, Vec<[u32; 3]>)>,
-    /// By id: the constant's first number and its offset in the buffer.
-    places: HashMap<String, (u32, usize)>,
+    /// By id: the constant's first number and its offset in the buffer, and its size.
+    places: HashMap<String, ((u32, usize), usize)>,
     defaults: Vec<u8>,
     next_number: u32,
 }
 
-pub fn lower(module: &Module, mode: Mode, properties: &mut Properties) -> Result<()> {
+/// A constant's id and the bytes of its default.
+pub type Constant = (String, Vec<u8>);
+
+/// The emulated constants that an image's properties describe.
+pub fn described(properties: &Properties) -> Vec<Constant> {
+    let Some(properties::Value::Bits { bytes, .. }) = properties.get(set::SPEC_DEFAULTS, "all") else {
+        return Vec::new();
+    };
+    let mut start = 0;
+    let constants = properties.entries(set::SPEC_CONSTANTS).iter().filter_map(|(id, descriptors)| {
+        let numbers = descriptors.as_numbers();
+        let ([_, _, size], [_, offset, last]) = (numbers.first_chunk()?, numbers.last_chunk()?);
+        let default = bytes.get(start..start + *size as usize)?.to_vec();
+        start += (offset + last) as usize;
+        Some((id.clone(), default))
+    });
+    constants.collect()
+}
+
+/// The `agreed` constants come first in the layout, whether or not the module reads them.
+pub fn lower(module: &Module, mode: Mode, agreed: &[Constant], properties: &mut Properties) -> Result<()> {
     let getters: Vec<Value> = module.functions().filter(|function| is_read(&function.name())).collect();
-    if getters.is_empty() {
-        return Ok(());
-    }
     let (mut layout, mut stored_ids) = (Layout::default(), Vec::new());
+    for (id, default) in agreed {
+        // A type's size is a multiple of its alignment.
+        layout.add_emulated(id, default, 1 << default.len().trailing_zeros().min(7));
+    }
     // Use lists have no order that survives cloning, so the layout follows the code's.
     for function in module.functions() {
         for call in function.instructions().filter(|instruction| instruction.opcode() == Some(Opcode::CALL)) {
@@ -111,7 +132,7 @@ fn lower_call<'c>(
     };
     let value = match mode {
         Mode::Native => {
-            let (mut number, _) = layout.place(module, &read, mode);
+            let (mut number, _) = layout.place(module, &read, mode)?;
             assemble(module, &builder, read.ty, 0, &mut |offset, ty| {
                 let arguments = [context.integer(32).constant(number.into()), default(offset, ty)];
                 number += 1;
@@ -120,7 +141,7 @@ fn lower_call<'c>(
         }
         // These devices cannot size an array at launch, and the runtime refuses the image.
         Mode::Emulated if !is_alloca => {
-            let offset = context.integer(32).constant(layout.place(module, &read, mode).1 as u64);
+            let offset = context.integer(32).constant(layout.place(module, &read, mode)?.1 as u64);
             builder.load(read.ty, builder.element_pointer(context.integer(8), read.buffer, &[offset]))
         }
         _ => assemble(module, &builder, read.ty, 0, &mut |offset, ty| default(offset, ty)),
@@ -261,23 +282,31 @@ fn native_builtin<'c>(module: &Module<'c>, ty: Type<'c>) -> Value<'c> {
 
 impl Layout {
     /// The constant's first number and its offset in the buffer.
-    fn place<'c>(&mut self, module: &Module<'c>, read: &Read<'c>, mode: Mode) -> (u32, usize) {
-        if let Some(&place) = self.places.get(&read.id) {
-            return place;
+    fn place<'c>(&mut self, module: &Module<'c>, read: &Read<'c>, mode: Mode) -> Result<(u32, usize)> {
+        if let Some(&(place, size)) = self.places.get(&read.id) {
+            ensure!(size == read.default.len(), "its size differs between architectures");
+            return Ok(place);
+        }
+        if mode != Mode::Native {
+            return Ok(self.add_emulated(&read.id, &read.default, module.align_of(read.ty)));
         }
         let (first, mut descriptors) = (self.next_number, Vec::new());
-        if mode == Mode::Native {
-            self.describe(module, read.ty, 0, &mut descriptors);
-        } else {
-            self.align_to(module.align_of(read.ty));
-            descriptors.push([self.take_number(), 0, read.default.len() as u32]);
-        }
+        self.describe(module, read.ty, 0, &mut descriptors);
+        Ok(self.add(&read.id, &read.default, first, descriptors))
+    }
+
+    fn add_emulated(&mut self, id: &str, default: &[u8], alignment: usize) -> (u32, usize) {
+        self.align_to(alignment);
+        let number = self.take_number();
+        self.add(id, default, number, vec![[number, 0, default.len() as u32]])
+    }
+
+    fn add(&mut self, id: &str, default: &[u8], first: u32, descriptors: Vec<[u32; 3]>) -> (u32, usize) {
         let place = (first, self.defaults.len());
-        self.defaults.extend(
-            &read.default[..descriptors.last().map_or(0, |[_, offset, size]| offset + size) as usize],
-        );
-        self.constants.push((read.id.clone(), descriptors));
-        self.places.insert(read.id.clone(), place);
+        self.defaults
+            .extend(&default[..descriptors.last().map_or(0, |[_, offset, size]| offset + size) as usize]);
+        self.constants.push((id.into(), descriptors));
+        self.places.insert(id.into(), (place, default.len()));
         place
     }
 

@@ -46,7 +46,7 @@ impl Visible {
 }
 
 /// Our own text, and the headers whose templates are kernels or call a function that the user gives them.
-const VISIBLE: [&str; 22] = [
+const VISIBLE: [&str; 23] = [
     "<stdin>",
     "/sycl/handler.hpp",
     "/sycl/reduction.hpp",
@@ -65,6 +65,7 @@ const VISIBLE: [&str; 22] = [
     "/bits/stl_function.h",
     "/bits/stl_heap.h",
     "/bits/stl_numeric.h",
+    "/bits/unique_ptr.h",
     "/functional",
     "/numeric",
     "/tuple",

@@ -80,8 +80,8 @@ impl<'a> Store<'a> {
     }
 
     pub fn note_as_wanted(&self, frontend: &Frontend) -> Result<()> {
-        File::create(self.recorder.cache.path_to_write(&self.wish(frontend, b"")?))
-            .context("the cache cannot be written")?;
+        // A cache that cannot be written may still have the header.
+        let _ = File::create(self.recorder.cache.path_to_write(&self.wish(frontend, b"")?));
         Ok(())
     }
 

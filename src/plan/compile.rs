@@ -20,7 +20,7 @@ pub struct Source {
     /// In an order in which they could run.
     pub jobs: Vec<Job>,
     pub device_code: Vec<(Target, File)>,
-    /// Each target's integration header. The host compile includes one of them.
+    /// Each target's integration header. The host compile includes them merged.
     pub headers: Vec<(Target, File)>,
     /// Our file for each name of stock's.
     pub files: HashMap<OsString, File>,
@@ -233,6 +233,27 @@ impl Source {
             _ => {}
         }
         file
+    }
+
+    /// Gives the host a header with every target's kernels, in the place of one target's.
+    pub fn merge_headers(&mut self, ourselves: &Path) {
+        let is_read = |file: &File| self.jobs.iter().position(|job| job.reads().any(|read| read == file));
+        let used = self.headers.iter().find_map(|(_, file)| Some((file.clone(), is_read(file)?)));
+        let Some((base, position)) = used.filter(|_| self.headers.len() > 1) else { return };
+        let merged = Side::Host.file(&base.name);
+        for piece in self.jobs.iter_mut().flat_map(Job::pieces_mut) {
+            if *piece == Piece::Input(base.clone()) {
+                *piece = Piece::Input(merged.clone());
+            }
+        }
+        let others = self.headers.iter().map(|(_, file)| file).filter(|file| **file != base);
+        let args = [Arg::text("merge-headers"), Arg::output(&merged), Arg::input(&base)];
+        let args = args.into_iter().chain(others.map(Arg::input)).collect();
+        let source = self.jobs[position].source.clone();
+        // Stock lists the host compile before some targets' compiles.
+        let hosts = Vec::from_iter(self.jobs.extract_if(position.., |job| job.side == Side::Host));
+        self.jobs.push(Job { source, ..Job::new(Side::Host, Step::MergeHeaders, ourselves, args) });
+        self.jobs.extend(hosts);
     }
 
     /// Standard input can be read only once, so each compile gets a copy.

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::cache;
 use crate::graph::{Arg, File, Job, Piece, Seed, Side, Step};
 use crate::llvm::LibLlvm;
-use crate::post_link::protocol::{Image, Object, REPORT_FILE, REQUEST_FILE, Request, SharedLibrary};
+use crate::post_link::protocol::{self, Image, Object, Request, SharedLibrary, Terms};
 use crate::stock::{Command, DeviceRecipe, Slot, Tool};
 
 /// One object's bitcode for the target.
@@ -31,6 +31,9 @@ pub struct Settings<'a> {
     pub builds_shared_library: bool,
     pub cache: Option<&'a cache::Settings>,
     pub verbose: bool,
+    /// These two are the same for one vendor's.
+    pub round: usize,
+    pub agreement: &'a [Terms],
 }
 
 pub fn post_link(
@@ -40,10 +43,10 @@ pub fn post_link(
     settings: Settings,
 ) -> Job {
     let side = recipe.side();
-    let request_file = side.file(REQUEST_FILE);
+    let [request_file, report_file] = protocol::file_names(settings.round).map(|name| side.file(name));
     let args = vec![Arg::text("post-link"), Arg::input(&request_file)];
     let mut job = Job::new(side.clone(), Step::PostLink, settings.ourselves, args);
-    job.also_writes.push(side.file(REPORT_FILE));
+    job.also_writes.push(report_file);
 
     let mut objects = Vec::new();
     for (position, Input { name, code, spare }) in inputs.into_iter().enumerate() {
@@ -73,6 +76,8 @@ pub fn post_link(
         builds_shared_library: settings.builds_shared_library,
         cache: settings.cache.cloned(),
         verbose: settings.verbose,
+        agreement: settings.agreement.to_vec(),
+        round: settings.round,
     };
     let request = serde_json::to_vec(&request).expect("a request is plain data");
     job.seeds.push((request_file, Seed::Bytes(request)));
@@ -80,7 +85,7 @@ pub fn post_link(
 }
 
 /// An image's file after the back end's first `stage` tools.
-fn staged(recipe: &DeviceRecipe, image: &Image, stage: usize) -> File {
+pub fn staged(recipe: &DeviceRecipe, image: &Image, stage: usize) -> File {
     let extension = stage.checked_sub(1).map_or("bc", |tool| &recipe.back_end[tool].extension);
     recipe.side().file(format!("{}.{extension}", image.name))
 }
@@ -107,21 +112,25 @@ pub fn back_end(recipe: &DeviceRecipe, image: &Image) -> Vec<Job> {
     recipe.back_end.iter().enumerate().map(job).collect()
 }
 
-/// Images of several NVIDIA architectures that the runtime cannot tell apart, oldest first.
-pub type Alike<'a> = Vec<(&'a DeviceRecipe, &'a Image)>;
-
-/// One fatbin with each one's code. It is the only job here that sees several targets, and so it
+/// One container with several architectures' code. It is the only job here that sees several targets, and so it
 /// is the host's.
-pub fn joint_fatbin(images: &Alike) -> (Job, File) {
+pub fn joint_container(images: &[(&DeviceRecipe, &Image)]) -> (Job, File) {
     let mut jobs = images.iter().filter_map(|(recipe, image)| back_end(recipe, image).pop());
     let mut job = Job { side: Side::Host, ..jobs.next().expect("a group has an image") };
-    let output = Side::Host.file(format!("{}.fatbin", images[0].1.name));
+    let output = Side::Host.file(staged(images[0].0, images[0].1, images[0].0.back_end.len()).name);
     job.pieces_mut()
         .filter(|piece| matches!(piece, Piece::Output(_)))
         .for_each(|piece| *piece = Piece::Output(output.clone()));
-    job.args.extend(
-        jobs.flat_map(|other| other.args).filter(|arg| matches!(arg.0.last(), Some(Piece::Input(_)))),
-    );
+    for arg in jobs.flat_map(|other| other.args) {
+        // AMD's bundler lists the inputs' targets in one word, the host's first.
+        let targets = |arg: &Arg| arg.as_text()?.to_str()?.strip_prefix("-targets=").map(str::to_owned);
+        if let Some((_, own)) = targets(&arg).as_deref().and_then(|list| list.rsplit_once(',')) {
+            let lists = job.args.iter_mut().filter_map(|list| Some((targets(list)?, list)));
+            lists.for_each(|(earlier, list)| *list = Arg::text(format!("-targets={earlier},{own}")));
+        } else if matches!(arg.0.last(), Some(Piece::Input(_))) {
+            job.args.push(arg);
+        }
+    }
     (job, output)
 }
 
@@ -133,7 +142,9 @@ pub fn wrapper(recipe: &DeviceRecipe, images: &[Image]) -> (Job, File) {
 
 /// Each image comes with the file of its finished code, on `side`.
 pub fn wrapper_on(side: Side, recipe: &DeviceRecipe, images: Vec<(&Image, File)>) -> (Job, File) {
-    let (table_file, output) = (side.file("images~.table"), side.file("wrapper~.bc"));
+    let vendor = if side == Side::Host { recipe.vendor.traits().name } else { "" };
+    let [table_file, output] =
+        [format!("images~{vendor}.table"), format!("wrapper~{vendor}.bc")].map(|it| side.file(it));
     let args = texts(&recipe.wrapper).chain([Arg::input(&table_file), Arg::output(&output).after("-o=")]);
     let mut job = Job::new(side.clone(), Step::Wrap, &recipe.wrapper.program, args.collect());
     job.in_own_folder = true;
@@ -224,6 +235,8 @@ mod tests {
             builds_shared_library: false,
             cache: None,
             verbose: false,
+            round: 0,
+            agreement: &[],
         };
         let input =
             |n: usize| Input { name: n.to_string(), code: Code::Stored(Seed::default()), spare: false };

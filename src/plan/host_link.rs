@@ -91,6 +91,11 @@ impl Line {
         self.words.extend(start.into_iter().chain(runtime.map(Into::into)).chain(end).map(Word::Text));
     }
 
+    /// Makes the run path win over `LD_LIBRARY_PATH`, unless the user's own flag says otherwise.
+    pub fn put_run_path_first(&mut self) {
+        self.words.insert(0, Word::Text("--disable-new-dtags".into()));
+    }
+
     pub fn link(&self, wrappers: &[File], run_path: Option<&Path>, output: &Path) -> Job {
         let mut job = self.job(Step::HostLink, wrappers);
         job.args.extend(run_path.into_iter().flat_map(|path| [Arg::text("-rpath"), Arg::text(path)]));

@@ -24,6 +24,7 @@ pub fn gather<'c>(link: &PostLink, context: &'c Context, index: &Index, unit: &U
         let linked = module.link(load(link, context, summary, &names, true)?);
         linked.with_context(|| format!("cannot link the device code of '{}' to '{base}'", summary.name))?;
     }
+    pipeline::with_bodies(&module, link.vendor);
     // A shared front end leaves them in another order, which must not show in the image.
     if !link.request.target.takes_spirv() {
         module = module.sorted()?;
@@ -43,8 +44,8 @@ fn load<'c>(
 ) -> Result<Module<'c>> {
     let bytes = fs::read(&summary.path)?;
     let module = if lazily { context.parse_lazily(&bytes) } else { context.parse(&bytes) };
-    let module = module.map_err(|error| unreadable(&summary.name, &error))?;
-    pipeline::after_loading(&module, link.vendor);
+    let mut module = module.map_err(|error| unreadable(&summary.name, &error))?;
+    pipeline::after_loading(&mut module, link.vendor);
     for symbol in &summary.symbols {
         if let (Kind::Variable(Some(info)), Some(variable)) = (&symbol.kind, module.variable(&symbol.name)) {
             device_globals::mark(&module, variable, info);

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::devices;
 use super::index::{Id, Index, Role};
-use super::protocol::{Request, Split};
+use super::protocol::{Report, Request, Split, Terms};
 use super::summary::{Binding, Kind, Symbol};
-use crate::diag::{Diagnostic, demangle};
+use crate::diag::{Diagnostic, briefly};
 use crate::passes::device_globals;
 
 /// Groups that are cut from one module.
@@ -37,8 +38,16 @@ pub struct Group {
     /// Symbols to keep although no code in the image names them.
     pub also_keeps: Vec<String>,
     pub needs_stock: bool,
+    pub terms: Terms,
     #[serde(skip)]
     roots: Vec<Id>,
+}
+
+impl Group {
+    fn keep(&mut self, index: &Index, variable: Id) {
+        self.also_keeps.push(index[variable].name_in_image().to_owned());
+        self.roots.push(variable);
+    }
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -49,12 +58,19 @@ struct Key<'a> {
     virtual_set: Option<&'a str>,
     requirements: &'a str,
     needs_stock: bool,
+    /// The position of its terms in the agreement.
+    agreed: Option<usize>,
 }
 
+/// A build for one device leaves out the kernels that it cannot run, which its compiler would reject.
 pub fn entry_points(index: &Index, request: &Request) -> Vec<Id> {
     let is_entry_point = |&id: &Id| {
         let wanted = match index[id].kind {
-            Kind::Kernel => index.role(id) == Role::Taken,
+            Kind::Kernel => {
+                index.role(id) == Role::Taken
+                    && (request.options.device.as_ref())
+                        .is_none_or(|device| devices::lacked_by(device, &index[id].features).is_none())
+            }
             Kind::External => {
                 index.role(id) == Role::Taken
                     && request.options.export_functions
@@ -75,7 +91,7 @@ pub fn entry_points(index: &Index, request: &Request) -> Vec<Id> {
     ids
 }
 
-fn key<'a>(index: &'a Index, request: &Request, id: Id, is_plain: bool) -> Key<'a> {
+fn key<'a>(index: &'a Index, request: &Request, id: Id, is_plain: bool, agreed: Option<usize>) -> Key<'a> {
     let symbol = &index[id];
     // Without a run-time link, a function's address holds only inside one image.
     let reached = if is_plain { Vec::new() } else { index.reach([id]).ids };
@@ -89,18 +105,22 @@ fn key<'a>(index: &'a Index, request: &Request, id: Id, is_plain: bool) -> Key<'
         virtual_set: if let Kind::Virtual(set) = &symbol.kind { Some(set) } else { None },
         requirements: if split == Split::Off { "" } else { &symbol.requirements },
         needs_stock: reaches(|symbol| symbol.needs_stock),
+        agreed,
     }
 }
 
-pub fn plan(index: &Index, request: &Request, diagnostics: &mut Vec<Diagnostic>) -> Vec<Unit> {
+pub fn plan(index: &Index, request: &Request, report: &mut Report) -> Vec<Unit> {
     // In most programs no key depends on what an entry point reaches.
     let is_plain = !index.ids().any(|id| index[id].needs_stock || matches!(index[id].kind, Kind::Virtual(_)));
     let (mut groups, mut positions) = (Vec::<(Option<usize>, Group)>::new(), HashMap::new());
+    let agreed: HashMap<&String, usize> = (request.agreement.iter().enumerate())
+        .flat_map(|(at, terms)| terms.kernels.keys().map(move |kernel| (kernel, at)))
+        .collect();
     for id in entry_points(index, request) {
-        let key = key(index, request, id, is_plain);
-        let empty = (key.home, Group { needs_stock: key.needs_stock, ..Group::default() });
-        let position = *positions.entry(key).or_insert_with(|| {
-            groups.push(empty);
+        let key = key(index, request, id, is_plain, agreed.get(&index[id].name).copied());
+        let position = *positions.entry(key).or_insert_with_key(|key| {
+            let terms = key.agreed.map(|at| request.agreement[at].clone()).unwrap_or_default();
+            groups.push((key.home, Group { needs_stock: key.needs_stock, terms, ..Group::default() }));
             groups.len() - 1
         });
         groups[position].1.entry_points.push(index[id].name.clone());
@@ -117,14 +137,20 @@ pub fn plan(index: &Index, request: &Request, diagnostics: &mut Vec<Diagnostic>)
             group.also_keeps.extend(index[id].called_through.as_ref().map(|_| index[id].name.clone()));
         }
     }
-    for (variable, users) in users {
-        match (&index[variable].kind, &users[..]) {
-            (Kind::Variable(Some(info)), &[first, second, ..])
-                if info.kind == device_globals::Kind::ImageScope =>
-            {
-                diagnostics.push(scope_error(index, variable, first, second));
+    for (variable, mut users) in users {
+        let Kind::Variable(Some(info)) = &index[variable].kind else { continue };
+        report.unused_globals.extend(users.is_empty().then(|| info.id.clone()));
+        for (_, group) in groups.iter_mut().filter(|(_, group)| group.terms.globals.contains(&info.id)) {
+            if !users.iter().any(|user| group.roots.contains(user)) {
+                users.push(group.roots[0]);
+                group.keep(index, variable);
             }
-            (_, []) => adopt(index, &mut groups, variable),
+        }
+        match users[..] {
+            [first, second, ..] if info.kind == device_globals::Kind::ImageScope => {
+                report.diagnostics.push(scope_error(index, variable, first, second));
+            }
+            [] => adopt(index, &mut groups, variable),
             _ => {}
         }
     }
@@ -154,13 +180,12 @@ fn adopt(index: &Index, groups: &mut [(Option<usize>, Group)], variable: Id) {
         (*home != Some(variable.object), index[group.roots[0]].requirements.len())
     });
     if let Some((_, group)) = best {
-        group.also_keeps.push(index[variable].name_in_image().to_owned());
-        group.roots.push(variable);
+        group.keep(index, variable);
     }
 }
 
 fn scope_error(index: &Index, variable: Id, first: Id, second: Id) -> Diagnostic {
-    let place = |id: Id| format!("'{}' in '{}'", demangle(&index[id].name), index.object_name(id));
+    let place = |id: Id| format!("'{}' in '{}'", briefly(&index[id].name), index.object_name(id));
     let message = format!(
         "device global {} has device_image_scope, but is used from two images: by {} and by {}",
         place(variable),

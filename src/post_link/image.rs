@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::groups::Group;
 use super::protocol::Image;
-use super::{PostLink, devices, pipeline, stock_tool};
+use super::{PostLink, pipeline, stock_tool};
 use crate::formats::properties::Properties;
 use crate::llvm::Module;
 use crate::passes::device_globals;
@@ -39,10 +39,9 @@ fn finish(link: &PostLink, module: Module, group: &Group, images: &mut Vec<Image
         device_globals::finish(&module, false);
         return stock_tool::stock_for_module(link, &module, images);
     }
-    if options.device.as_ref().is_some_and(|device| !devices::can_run(device, &module)) {
-        return Ok(());
-    }
-    let defaults = (options.default_value_images && spec_constants::has_any(&module)).then(|| module.clone());
+    pipeline::keep_terms(&module, &group.terms);
+    let has_constants = spec_constants::has_any(&module) || !group.terms.constants.is_empty();
+    let defaults = (options.default_value_images && has_constants).then(|| module.clone());
     let mode = if options.native_constants { Mode::Native } else { Mode::Emulated };
     write(link, module, group, mode, images)?;
     defaults.map_or(Ok(()), |module| write(link, module, group, Mode::Defaults, images))
@@ -55,7 +54,8 @@ fn write(
     mode: Mode,
     images: &mut Vec<Image>,
 ) -> Result<()> {
-    let mut properties = pipeline::lower_constants(&mut module, mode, &roots(std::slice::from_ref(group)))?;
+    let mut properties =
+        pipeline::lower_constants(&mut module, mode, &group.terms, &roots(std::slice::from_ref(group)))?;
     pipeline::describe(&module, &link.request, &group.entry_points, &link.imports, &mut properties);
     debug_assert!(module.verify().is_ok(), "{:?}", module.verify());
     add_image(link, &link.request.libllvm.bitcode(&module)?, group.entry_points.clone(), properties, images)

@@ -1,11 +1,10 @@
 //! Gives each name one definition, and follows references across objects.
 
+use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeSet, HashMap};
 
 use super::protocol::Kernel;
 use super::summary::{Binding, Kind, Summary, Symbol};
-use crate::diag::{Diagnostic, Warning, demangle};
 
 /// A symbol, by its object's position and its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -131,56 +130,11 @@ impl Index {
 
     pub fn kernels(&self) -> Vec<Kernel> {
         let kernels = self.ids().filter(|&id| matches!(self[id].kind, Kind::Kernel) && self.owner(id) == id);
-        kernels
-            .map(|id| Kernel { name: self[id].name.clone(), object: self.object_name(id).to_owned() })
-            .collect()
-    }
-
-    /// Names with two definitions that cannot both be meant. Call it before adding providers.
-    pub fn conflicts(&self) -> Vec<Diagnostic> {
-        let code = |id: Id| -> BTreeSet<u64> {
-            self.reach([id]).ids.iter().map(|&id| self[id].fingerprint).collect()
+        let kernel = |id| Kernel {
+            name: self[id].name.clone(),
+            object: self.object_name(id).to_owned(),
+            features: self[id].features.clone(),
         };
-        let conflict = |id: Id| {
-            let owner = self.owner(id);
-            let describe = || (demangle(&self[id].name), self.object_name(owner), self.object_name(id));
-            if owner == id {
-                None
-            } else if self[id].binding == Binding::Strong {
-                let (name, first, second) = describe();
-                let message =
-                    format!("duplicate device symbol '{name}', defined in '{first}' and in '{second}'");
-                Some(Diagnostic::error(message).note("keep one definition, or make it inline or static"))
-            } else if matches!(self[id].kind, Kind::Kernel)
-                && self[id].optimisation == self[owner].optimisation
-                && code(id) != code(owner)
-            {
-                let (name, first, second) = describe();
-                let message = format!(
-                    "'{first}' and '{second}' have different kernels named '{name}'; the first is used for both"
-                );
-                let note =
-                    "give each kernel its own name; if they differ only by compiler flags, this is harmless";
-                Some(Diagnostic::warning(Warning::KernelNameClash, message).note(note))
-            } else {
-                None
-            }
-        };
-        let mut private_globals = HashMap::new();
-        let shared_private_global = |id: Id| {
-            let Kind::Variable(Some(info)) = &self[id].kind else { return None };
-            let first =
-                private_globals.insert(&info.id, id).filter(|_| self[id].binding == Binding::Local)?;
-            let message = format!(
-                "'{}' and '{}' would share their static device global '{}'",
-                self.object_name(first),
-                self.object_name(id),
-                demangle(&self[id].name)
-            );
-            Some(Diagnostic::error(message).note(
-                "they were compiled from the same text and path; give one of them a -D flag of its own",
-            ))
-        };
-        self.ids().filter_map(conflict).chain(self.ids().filter_map(shared_private_global)).collect()
+        kernels.map(kernel).collect()
     }
 }

@@ -31,7 +31,7 @@ pub fn definitions(name: &str, path: &Path) -> Result<Vec<String>> {
 }
 
 /// The undefined names that a library might have, in a fixed order.
-fn missing_names(link: &PostLink, index: &Index) -> Vec<String> {
+pub fn missing_names(link: &PostLink, index: &Index) -> Vec<String> {
     let (_, undefined) = undefined::reached_and_undefined(link, index);
     let mut names: Vec<String> = undefined.into_iter().map(|id| index[id].name.clone()).collect();
     names.retain(|name| {

@@ -4,13 +4,15 @@
 //! every symbol means and what every image holds. Only then is code loaded, one object's kernels
 //! at a time, with just the functions that they reach.
 
-mod devices;
+mod conflicts;
+pub mod devices;
 mod gather;
 mod groups;
 mod image;
 mod index;
 mod libraries;
 mod memo;
+mod own_library;
 mod pipeline;
 pub mod protocol;
 mod stock_tool;
@@ -30,7 +32,7 @@ use crate::vendor::Vendor;
 use crate::words;
 
 use index::{Index, Role};
-use protocol::{REPORT_FILE, Report, Request};
+use protocol::{Report, Request};
 pub use summary::Binding;
 
 /// A request, and the folder that its files are in.
@@ -47,8 +49,9 @@ pub fn main(request_file: &Path) -> Result<()> {
     crate::sys::watch_for_crashes();
     let request: Request = serde_json::from_slice(&fs::read(request_file)?)?;
     let folder = request_file.parent().unwrap_or(Path::new("")).to_owned();
+    let [_, report_file] = protocol::file_names(request.round);
     let report = run(request, &folder);
-    Ok(fs::write(folder.join(REPORT_FILE), serde_json::to_vec(&report)?)?)
+    Ok(fs::write(folder.join(report_file), serde_json::to_vec(&report)?)?)
 }
 
 /// Writes the images' bitcode into `folder`. Whatever goes wrong is in the report.
@@ -76,21 +79,22 @@ impl PostLink {
             index.add(summary::summarise(self, &object.name, &self.folder.join(&object.file))?, Role::Taken);
         }
         report.kernels = index.kernels();
-        report.diagnostics = index.conflicts();
-        let has_errors = |report: &Report| report.diagnostics.iter().any(|found| found.warning.is_none());
-        if has_errors(report) {
+        report.diagnostics = conflicts::find(&index);
+        if report.has_failed() {
             return Ok(());
         }
+        report.diagnostics.extend(devices::trapping_kernels(&index, &self.request.target));
         if index.objects().iter().any(|object| object.is_sanitized) {
             report.images = stock_tool::stock_for_whole_target(self)?;
             return Ok(());
         }
 
         libraries::add_spare_objects(self, &mut index)?;
+        own_library::add(self, &mut index)?;
         libraries::add_device_libraries(self, &mut index)?;
         report.diagnostics.extend(undefined::settle_undefined_symbols(self, &index)?);
-        let units = groups::plan(&index, &self.request, &mut report.diagnostics);
-        if has_errors(report) {
+        let units = groups::plan(&index, &self.request, report);
+        if report.has_failed() {
             return Ok(());
         }
         for unit in &units {

@@ -4,27 +4,33 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::protocol::Request;
+use super::protocol::{Request, Terms};
 use crate::formats::properties::{Properties, Value as Property, set};
 use crate::llvm::{Module, Value};
 use crate::passes::spec_constants::{self, Mode};
 use crate::passes::{
-    cleanup, device_globals, joint_matrix, libdevice, properties, requirements, scratch, virtual_functions,
-    vtables,
+    arguments, cleanup, device_globals, intrinsics, joint_matrix, kernel_names, properties, requirements,
+    scratch, virtual_functions, vtables,
 };
 use crate::vendor::Vendor;
 
 /// For each object, every time that it is loaded, so that all views of it agree.
-pub fn after_loading(module: &Module, vendor: Vendor) {
+pub fn after_loading(module: &mut Module, vendor: Vendor) {
     cleanup::drop_used_lists(module);
+    intrinsics::define_lacking(module, vendor);
+}
+
+/// The same for what changes the functions' bodies, which a lazily loaded module has only once it is linked.
+pub fn with_bodies(module: &Module, vendor: Vendor) {
     match vendor {
-        Vendor::Nvidia => libdevice::replace_intrinsics(module),
-        Vendor::Spir | Vendor::Amd => {}
+        Vendor::Spir => {}
+        Vendor::Nvidia | Vendor::Amd => intrinsics::call_fmod(module),
     }
 }
 
 /// For an object's kernels together with all that they reach.
 pub fn after_gathering(module: &Module, vendor: Vendor) {
+    module.functions().for_each(|function| function.remove_attribute(kernel_names::FUNCTION_OBJECT));
     vtables::define_missing(module);
     scratch::apply(module);
     match vendor {
@@ -42,11 +48,23 @@ pub fn after_splitting(module: &mut Module, request: &Request, roots: &HashSet<&
     cleanup::retain(module, roots);
 }
 
+/// For each image that several architectures share.
+pub fn keep_terms(module: &Module, terms: &Terms) {
+    for (name, omitted) in &terms.kernels {
+        module.function(name).inspect(|&kernel| arguments::restore(module, kernel, omitted));
+    }
+}
+
 /// For each image. Gives the properties of its constants.
-pub fn lower_constants(module: &mut Module, mode: Mode, roots: &HashSet<&str>) -> Result<Properties> {
+pub fn lower_constants(
+    module: &mut Module,
+    mode: Mode,
+    terms: &Terms,
+    roots: &HashSet<&str>,
+) -> Result<Properties> {
     let mut properties = Properties::default();
-    if spec_constants::has_any(module) {
-        spec_constants::lower(module, mode, &mut properties)?;
+    if spec_constants::has_any(module) || !terms.constants.is_empty() {
+        spec_constants::lower(module, mode, &terms.constants, &mut properties)?;
         cleanup::retain(module, roots);
     }
     Ok(properties)

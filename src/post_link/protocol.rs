@@ -1,6 +1,7 @@
 //! What the driver asks of a post-link process, and what comes back. Both are JSON files in the
 //! target's folder, and file names in them are relative to it.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 
 use serde::{Deserialize, Serialize};
@@ -9,10 +10,15 @@ use crate::cache;
 use crate::diag::Diagnostic;
 use crate::formats::properties::Properties;
 use crate::llvm::LibLlvm;
+use crate::passes::requirements::Features;
+use crate::passes::spec_constants::Constant;
 use crate::target::Target;
 
-pub const REQUEST_FILE: &str = "request.json";
-pub const REPORT_FILE: &str = "report.json";
+/// The names of a request and of its report. A post-link runs again if it must meet other architectures' terms.
+pub fn file_names(round: usize) -> [String; 2] {
+    ["request", "report"]
+        .map(|name| if round == 0 { format!("{name}.json") } else { format!("{name}~{round}.json") })
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Request {
@@ -31,6 +37,20 @@ pub struct Request {
     pub builds_shared_library: bool,
     pub cache: Option<cache::Settings>,
     pub verbose: bool,
+    /// Empty unless the vendor's architectures would otherwise make unlike images.
+    pub agreement: Vec<Terms>,
+    /// Counts from 0.
+    pub round: usize,
+}
+
+/// What one image must be like for each architecture that shares it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Terms {
+    /// Each with the arguments that it omits.
+    pub kernels: BTreeMap<String, Vec<bool>>,
+    pub constants: Vec<Constant>,
+    /// The ids of the device globals that it has, whether or not its kernels use them.
+    pub globals: BTreeSet<String>,
 }
 
 impl Request {
@@ -48,6 +68,8 @@ impl Request {
             builds_shared_library: false,
             cache: None,
             verbose: false,
+            agreement: Vec::new(),
+            round: 0,
         }
     }
 
@@ -109,10 +131,17 @@ pub struct Report {
     pub images: Vec<Image>,
     /// Every kernel, even one whose image the device cannot run.
     pub kernels: Vec<Kernel>,
+    /// The ids of the device globals that no kernel uses.
+    pub unused_globals: BTreeSet<String>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
 impl Report {
+    /// Whether there is an error that no flag lowers.
+    pub fn has_failed(&self) -> bool {
+        self.diagnostics.iter().any(|found| found.warning.is_none())
+    }
+
     /// Several objects may give the same image without entry points.
     pub fn add(&mut self, image: Image) {
         if !(image.entry_points.is_empty() && self.images.contains(&image)) {
@@ -129,8 +158,9 @@ pub struct Image {
     pub properties: Properties,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Kernel {
     pub name: String,
     pub object: String,
+    pub features: Features,
 }

@@ -12,11 +12,13 @@ use serde::{Deserialize, Serialize};
 use super::{PostLink, memo, pipeline};
 use crate::cache::{Cache, Key};
 use crate::diag::Diagnostic;
-use crate::llvm::{Context, Linkage, Value};
+use crate::llvm::{Context, Linkage, Opcode, Value};
 use crate::passes::device_globals::{self, Info};
 use crate::passes::properties::REFERENCED_INDIRECTLY;
+use crate::passes::requirements::Features;
 use crate::passes::{
-    SOURCE_PATH, WORK_GROUP_COPY, identifier, is_reserved, requirements, virtual_functions, vtables,
+    SOURCE_PATH, WORK_GROUP_COPY, identifier, is_reserved, kernel_names, requirements, virtual_functions,
+    vtables,
 };
 use crate::words;
 
@@ -73,6 +75,11 @@ pub struct Symbol {
     pub is_only_for_calls: bool,
     /// For a possible entry point: equal where two may share an image.
     pub requirements: String,
+    pub features: Features,
+    /// For a kernel whose name another function object might have too.
+    pub function_object: Option<String>,
+    /// It has a trap, and no way to return.
+    pub only_traps: bool,
     /// ESIMD or `invoke_simd`, which only stock's post-link lowers.
     pub needs_stock: bool,
     /// A digest of its own code, without names that differ from file to file.
@@ -131,14 +138,15 @@ fn read_summary(link: &PostLink, name: &str, path: &Path) -> Result<Summary> {
     let bytes = fs::read(path).with_context(|| format!("cannot read the device code in '{name}'"))?;
     let _guard = reading(name);
     let context = Context::default();
-    let module = context.parse(&bytes).map_err(|error| unreadable(name, &error))?;
+    let mut module = context.parse(&bytes).map_err(|error| unreadable(name, &error))?;
     module.verify().map_err(|error| unreadable(name, &error))?;
     let is_sanitized = SANITIZER_TABLES.iter().any(|table| module.variable(table).is_some());
     let mut described = match device_globals::may_have_any(&module) {
         true => device_globals::read(&context.parse_lazily(&bytes)?),
         false => HashMap::new(),
     };
-    pipeline::after_loading(&module, link.vendor);
+    pipeline::after_loading(&mut module, link.vendor);
+    pipeline::with_bodies(&module, link.vendor);
 
     let positions: HashMap<Value, usize> = module.globals().zip(0..).collect();
     let symbols = module.globals().map(|global| {
@@ -227,6 +235,11 @@ impl Symbol {
                 .map(|ty| ty.to_string()),
             is_only_for_calls: vtables::is_only_for_calls(global),
             requirements: if may_be_entry_point { requirements::key(global) } else { String::new() },
+            features: if global.is_kernel() { Features::of(global) } else { Features::default() },
+            function_object: global.attribute(kernel_names::FUNCTION_OBJECT),
+            only_traps: global.is_kernel()
+                && walk.seen.iter().any(|used| used.is_function() && used.name() == "llvm.trap")
+                && global.instructions().all(|instruction| instruction.opcode() != Some(Opcode::RETURN)),
             needs_stock,
             fingerprint: walk.digest.finish(),
             optimisation: global.attribute("sycl-optlevel"),

@@ -8,8 +8,11 @@ use anyhow::Result;
 use super::index::{Id, Index, Reach, Role};
 use super::summary::{Binding, Kind};
 use super::{PostLink, groups, libraries};
-use crate::diag::{Diagnostic, Warning, demangle};
+use crate::diag::{Diagnostic, Warning, briefly};
 use crate::passes::{identifier, is_reserved, scratch, spec_constants, vtables};
+
+/// Starts the name of a function that our headers call where an old NVIDIA GPU has no instruction.
+const NEEDS: &str = "__sycl_offload_needs_";
 
 /// Everything that the entry points reach, and of that the first mention of each undefined name.
 pub fn reached_and_undefined(link: &PostLink, index: &Index) -> (Reach, Vec<Id>) {
@@ -67,10 +70,21 @@ pub fn settle_undefined_symbols(link: &mut PostLink, index: &Index) -> Result<Ve
 fn explain(link: &PostLink, index: &Index, chain: &[Id]) -> Diagnostic {
     let (request, symbol) = (&link.request, &index[chain[chain.len() - 1]]);
     let user = chain.iter().rfind(|&&id| index.role(id) == Role::Taken).unwrap_or(&chain[0]);
-    let (name, target, object) = (demangle(&symbol.name), &request.target, index.object_name(*user));
+    let (name, target, object) = (briefly(&symbol.name), &request.target, index.object_name(*user));
     let is_variable = matches!(symbol.kind, Kind::Variable(_));
     let library = request.shared_libraries.iter().find(|library| library.defines.contains(&symbol.name));
 
+    if let Some((architecture, feature)) =
+        symbol.name.strip_prefix(NEEDS).and_then(|it| it.split_once("_for_"))
+    {
+        let (kernel, feature) = (briefly(&index[chain[0]].name), feature.replace('_', " "));
+        return Diagnostic::error(format!(
+            "kernel '{kernel}' in '{object}' uses {feature}, which {target} lacks"
+        ))
+        .note(format!(
+            "compile and link with -fsycl-targets=nvidia_gpu_{architecture}, or a newer architecture"
+        ));
+    }
     let hint = match library {
             Some(library) if is_variable => format!(
                 "'{}' defines it, but a device variable cannot cross a shared library; link that object directly, or declare the variable inline",
@@ -92,7 +106,7 @@ fn explain(link: &PostLink, index: &Index, chain: &[Id]) -> Diagnostic {
             }
             None => format!("define it as SYCL_EXTERNAL, in a file compiled with -fsycl for {target}"),
         };
-    let steps: Vec<String> = chain.iter().map(|&id| format!("'{}'", demangle(&index[id].name))).collect();
+    let steps: Vec<String> = chain.iter().map(|&id| format!("'{}'", briefly(&index[id].name))).collect();
     let start = if matches!(index[chain[0]].kind, Kind::Kernel) { "kernel" } else { "function" };
     let mut diagnostic =
         Diagnostic::error(format!("undefined device symbol '{name}' for {target}, used in '{object}'"));

@@ -16,6 +16,9 @@ use crate::target::Target;
 use crate::vendor::Vendor;
 use crate::words::{self, joined};
 
+/// The flags by which `ptxas`, `fatbinary` and `lld` read a file of the user's.
+const FILE_FLAGS: &str = "--options-file -optf --apply-controls --version-script --script -T";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LinkRecipe {
     pub devices: Vec<DeviceRecipe>,
@@ -155,6 +158,41 @@ impl DeviceRecipe {
         Side::Device(self.target.clone())
     }
 
+    /// Adds a tool that changes the image's bitcode once it is optimised. The two files follow `args`.
+    pub fn edit_optimised_code(&mut self, program: &Path, args: Vec<OsString>) {
+        let optimises = |tool: &Tool| tool.args.iter().any(|slot| slot.text == "-emit-llvm-bc");
+        let at = self.back_end.iter().rposition(optimises).map_or(0, |at| at + 1);
+        let later = self.back_end[at..].iter_mut().flat_map(|tool| &mut tool.args);
+        later
+            .filter_map(|slot| slot.stage.as_mut().filter(|stage| **stage >= at))
+            .for_each(|stage| *stage += 1);
+        let files = [at, at + 1].map(|stage| Slot { text: OsString::new(), stage: Some(stage) });
+        let args = args.into_iter().map(|text| Slot { text, stage: None }).chain(files).collect();
+        self.back_end.insert(at, Tool { program: program.into(), args, extension: "edited.bc".into() });
+    }
+
+    /// The tools that run in a folder of ours must still find the files that the user names to them.
+    pub fn make_paths_absolute(&mut self, folder: &Path) {
+        let names = self.vendor.traits().tools_with_bare_names;
+        let tools =
+            self.back_end.iter_mut().filter(|tool| names.iter().any(|name| tool.program.ends_with(name)));
+        for tool in tools {
+            let mut names_file = false;
+            for slot in tool.args.iter_mut().filter(|slot| slot.stage.is_none()) {
+                let text = slot.text.to_string_lossy().into_owned();
+                if std::mem::replace(&mut names_file, words::listed(FILE_FLAGS, &text)) {
+                    slot.text = folder.join(&slot.text).into();
+                } else if let Some((flag, _)) =
+                    text.split_once('=').filter(|(flag, _)| words::listed(FILE_FLAGS, flag))
+                {
+                    let flag = format!("{flag}=");
+                    slot.text =
+                        joined(&flag, folder.join(words::after(&slot.text, &flag).unwrap_or_default()));
+                }
+            }
+        }
+    }
+
     fn new(target: Target, llvm_link: &Path) -> Self {
         Self {
             vendor: target.vendor().expect("a device compile's target has a vendor"),
@@ -244,6 +282,7 @@ fn per_image_tool(foreach: &Command, vendor: Vendor, stages: &mut Vec<OsString>)
 
     // These mean nothing to bitcode, and would tie this job to the other targets and to this run.
     command.edit_frontend(|frontend| {
+        let frontend = frontend.without(vendor.traits().refused_flags);
         frontend.without("-dumpdir -dwarf-debug-flags -fsycl-int-* -fsycl-unique-prefix=").keeping(|flag| {
             flag.name != "-D" || !flag.text().is_some_and(|name| words::starts(name, "__SYCL_"))
         })

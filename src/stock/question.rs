@@ -114,5 +114,6 @@ fn is_done_by_us(flag: &str, links: bool) -> bool {
     flag == "-###"
         || flag.starts_with("-ftime-trace")
         || (flag.starts_with('-') && flag.trim_start_matches('-').starts_with("save-temps"))
+        || (links && words::listed("-fsycl-dump-device-code=* -save-offload-code=*", flag))
         || (links && matches!(flag, "-fsycl-link" | "-fno-sycl-rdc" | "-fno-gpu-rdc"))
 }

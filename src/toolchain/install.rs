@@ -14,7 +14,7 @@ use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
 use super::contents::{Contents, LICENCES};
 use super::fetch::{self, Channel};
 use super::pins::Pin;
-use super::{Home, Part, Toolchain, adapter, layout, package};
+use super::{Home, Part, Toolchain, adapter, corrections, layout, package};
 use crate::diag::{Diagnostic, to_stderr};
 use crate::exec::Workspace;
 use crate::files;
@@ -102,6 +102,8 @@ impl Installer {
         let name = self.fetch(part)?;
         self.point(&self.home.link(part), &Path::new("store").join(name))?;
         self.changed |= adapter::provide(&self.home)?;
+        // Where this fails, a compile puts them in its cache.
+        let _ = corrections::provide(&self.home.store());
         Ok(())
     }
 

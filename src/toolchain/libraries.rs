@@ -132,10 +132,7 @@ impl Home {
 impl Toolchain {
     /// Adds the installed libraries' folders after the user's own.
     pub fn add_libraries(&self, invocation: &mut Invocation) -> Result<()> {
-        let end = invocation.arguments.iter().position(|argument| argument.word == "--");
-        let end = end.unwrap_or(invocation.arguments.len());
-        let flags = Invocation::parse(self.library_flags(invocation))?;
-        invocation.arguments.splice(end..end, flags.arguments);
+        invocation.arguments.extend(Invocation::parse(self.library_flags(invocation))?.arguments);
         Ok(())
     }
 

@@ -2,6 +2,7 @@
 
 mod adapter;
 mod contents;
+mod corrections;
 mod devices;
 mod download;
 mod drivers;

@@ -17,6 +17,8 @@ pub struct Release {
     pub pch_format: Option<u64>,
     /// Its tools read the debug information that the libLLVM of its major version writes.
     pub reads_libllvm_debug_information: bool,
+    /// Its headers are those that ours in `toolchains/corrections` correct.
+    pub takes_our_headers: bool,
     /// Every SYCL header whose text depends on the architecture.
     pub branching_headers: &'static [BranchingHeader],
 }
@@ -71,6 +73,7 @@ const KNOWN: [Release; 1] = [
                       oneapi/mkl/lapack.hpp oneapi/mkl/rng.hpp oneapi/mkl/spblas.hpp oneapi/mkl/vm.hpp",
         pch_format: Some(34),
         reads_libllvm_debug_information: true,
+        takes_our_headers: true,
         branching_headers: &BRANCHING_HEADERS_2025_3,
     },
 ];
@@ -82,6 +85,7 @@ const UNKNOWN: Release = Release {
     precompiled: "",
     pch_format: None,
     reads_libllvm_debug_information: false,
+    takes_our_headers: false,
     branching_headers: &[],
 };
 

@@ -21,7 +21,7 @@ use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use super::front_end::{Compile, Compiled, device_bitcode};
-use super::ir::{self, Checked, Findings};
+use super::ir::{self, Findings};
 use crate::build::Build;
 use crate::exec::{Done, Task};
 use crate::formats::bitcode_tables::Tables;
@@ -179,12 +179,12 @@ impl<'a> Sharing<'a> {
             Compile::new(build, task, front_end, true).run()?;
         let bitcode = device_bitcode(front_end).context("the front end writes no bitcode")?;
         let (findings, code) = match output.status.code() {
-            Some(0) => match findings
-                .map_or_else(|| ir::findings(build, task, bitcode, None), |known| Ok(Checked::Read(known)))?
-            {
-                Checked::Read(findings) => (findings, task.workspace.read(bitcode)?),
-                Checked::Unreadable(_) => return Ok((None, how)),
-            },
+            Some(0) => {
+                match findings.map_or_else(|| ir::findings(build, task, bitcode, None), |it| Ok(Ok(it)))? {
+                    Ok(findings) => (findings, task.workspace.read(bitcode)?),
+                    Err(_) => return Ok((None, how)),
+                }
+            }
             Some(1) if !output.stderr.contains_str("Stack dump") => Default::default(),
             _ => return Ok((None, how)),
         };
@@ -220,7 +220,7 @@ impl<'a> Sharing<'a> {
             command,
             shortcuts: origin.shortcuts.with(Shortcut::SharedFrontEnd),
             manifest: manifest.map_err(|reason| anyhow!(reason)),
-            findings: None,
+            findings: Some(origin.findings),
         })
     }
 

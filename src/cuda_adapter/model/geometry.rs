@@ -57,7 +57,16 @@ impl Limits {
         let allowed = (0..3).all(fits) && self.required.is_none_or(|required| required == local);
         ensure(allowed && total(local) <= self.threads, Error::WorkGroupSize)?;
         ensure(total(local) <= self.threads_with_registers, Error::TooManyRegisters)?;
-        ensure((0..3).all(|axis| global[axis] / local[axis] <= self.grid[axis]), Error::TooManyWorkGroups)
+        match (0..3).find(|&axis| global[axis] / local[axis] > self.grid[axis]) {
+            None => Ok(()),
+            // The runtime explains that error by the launch's own size, and divides by zero if there is none.
+            Some(axis) if self.required.is_some() => Err(Error::Refused(format!(
+                "the kernel's required work-group size makes {} work-groups in one dimension, and CUDA allows {}",
+                global[axis] / local[axis],
+                self.grid[axis]
+            ))),
+            Some(_) => Err(Error::TooManyWorkGroups),
+        }
     }
 
     /// A kernel has no test for the range's end, so each size must divide the range exactly.

@@ -48,7 +48,15 @@ pub fn allocate_from(pool: &Pool, context: &Context, stream: &Stream, size: usiz
 
 fn register(context: &Context, place: Place, memory: Memory) -> Address {
     let start = place.range.start;
-    lock(&ALLOCATIONS).insert(start, Allocation { place, context: context.id, memory });
+    let mut allocations = lock(&ALLOCATIONS);
+    // The program has freed any earlier one here through CUDA. Freeing it again would free the new one.
+    let whole = memory.span().address()..memory.span().address() + memory.span().size();
+    while let Some((&stale, _)) =
+        allocations.range(..whole.end).next_back().filter(|(_, old)| old.place.range.end > whole.start)
+    {
+        std::mem::forget(allocations.remove(&stale));
+    }
+    allocations.insert(start, Allocation { place, context: context.id, memory });
     start
 }
 

@@ -1,16 +1,23 @@
 //! Reads the MessagePack note in which AMD's code object describes its kernels.
 
-use anyhow::{Context, Result};
-use bstr::ByteSlice;
+use anyhow::Result;
 use object::LittleEndian;
 use object::read::elf::{ElfFile64, ProgramHeader};
 use rmpv::Value;
 
 use super::{Resources, Spills};
+use crate::formats::device_code;
 
-pub fn read(bundle: &[u8], kernels: &[String], target: &str) -> Result<Vec<Resources>> {
-    // The bundle has one code object, after an empty part for the host.
-    let code = &bundle[bundle.find(b"\x7fELF").context("it has no code object")?..];
+pub fn read(bundle: &[u8], kernels: &[String]) -> Result<Vec<Resources>> {
+    let mut found = Vec::new();
+    for (architecture, code) in device_code::code_objects(bundle) {
+        found.extend(in_code_object(code, &format!("amd_gpu_{architecture}"))?);
+    }
+    found.retain(|resources| kernels.contains(&resources.kernel));
+    Ok(found)
+}
+
+fn in_code_object(code: &[u8], target: &str) -> Result<Vec<Resources>> {
     let file = ElfFile64::<LittleEndian>::parse(code)?;
     let mut found = Vec::new();
     for segment in file.elf_program_headers() {
@@ -23,7 +30,6 @@ pub fn read(bundle: &[u8], kernels: &[String], target: &str) -> Result<Vec<Resou
             }
         }
     }
-    found.retain(|resources| kernels.contains(&resources.kernel));
     Ok(found)
 }
 

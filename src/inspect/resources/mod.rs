@@ -53,7 +53,7 @@ impl fmt::Display for Spills {
 pub fn of(image: &Image, finds_spills: bool) -> Result<Vec<Resources>> {
     match image.format {
         "fatbin" => nvidia::read(&image.code, &image.kernels, finds_spills),
-        "hipfb" => amd::read(&image.code, &image.kernels, &image.targets.join(",")),
+        "hipfb" => amd::read(&image.code, &image.kernels),
         _ => Ok(Vec::new()),
     }
 }

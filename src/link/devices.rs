@@ -1,0 +1,225 @@
+//! The devices' part of a link: each target's post-link and back end, and the host objects that hold the images.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::agreement;
+use super::trace_linker::Selection;
+use crate::build::Build;
+use crate::diag::{Diagnostic, to_stderr};
+use crate::exec::Executor;
+use crate::formats::properties::set;
+use crate::formats::{fat_object, images};
+use crate::graph::{File, JobId, Side};
+use crate::plan::device_link::{self, Settings};
+use crate::plan::host_link;
+use crate::post_link::protocol::{self, Image, Report, SharedLibrary, Terms};
+use crate::stock::DeviceRecipe;
+use crate::target::Target;
+use crate::vendor::nvidia;
+use crate::{sys, words};
+
+/// The first post-link, one that settles which kernels share an image, and one that settles what they use.
+const MOST_ROUNDS: usize = 3;
+
+/// Something for each target that has code, by its position in the list of targets.
+pub type ByTarget<T> = BTreeMap<usize, T>;
+
+pub struct Devices<'a> {
+    pub build: &'a Build<'a>,
+    pub recipes: &'a [DeviceRecipe],
+    pub selection: &'a Selection,
+}
+
+impl Devices<'_> {
+    /// The positions of the targets that have code.
+    fn with_code(&self) -> impl Iterator<Item = usize> {
+        let has_code =
+            |&at: &usize| self.selection.inputs_for(&self.recipes[at].target).iter().any(|it| !it.spare);
+        (0..self.recipes.len()).filter(has_code)
+    }
+
+    /// The targets that share images, oldest first, and each other one alone. They are in the user's order.
+    fn families(&self, positions: impl Iterator<Item = usize>) -> Vec<Vec<usize>> {
+        let mut families: Vec<Vec<usize>> = Vec::new();
+        for at in positions {
+            let vendor = self.recipes[at].vendor;
+            let is_joined = |family: &&mut Vec<usize>| {
+                vendor.traits().joins_architectures && self.recipes[family[0]].vendor == vendor
+            };
+            match families.iter_mut().find(is_joined) {
+                Some(family) => family.push(at),
+                None => families.push(vec![at]),
+            }
+        }
+        let age = |&at: &usize| {
+            self.recipes[at].target.arch.as_deref().map(|arch| (nvidia::generation(arch), arch))
+        };
+        families.iter_mut().for_each(|family| family.sort_by_key(age));
+        families
+    }
+
+    fn start_post_link(
+        &self,
+        executor: &mut Executor,
+        at: usize,
+        round: usize,
+        agreement: &[Terms],
+    ) -> Result<JobId> {
+        let (driver, device) = (self.build.driver, &self.recipes[at]);
+        let settings = Settings {
+            ourselves: &driver.ourselves,
+            libllvm: &driver.toolchain.libllvm()?,
+            builds_shared_library: driver.invocation.has("-shared") || driver.invocation.has("-fsycl-link"),
+            cache: self.build.settings.cache.as_ref(),
+            verbose: driver.invocation.is_verbose(),
+            round,
+            agreement,
+        };
+        let libraries =
+            self.selection.shared_libraries.iter().map(|path| shared_library(path, &device.target));
+        let inputs = self.selection.inputs_for(&device.target);
+        executor.add(device_link::post_link(device, inputs, libraries.collect::<Result<_>>()?, settings))
+    }
+
+    /// Runs the post-links. A target's back end starts as soon as its images are settled.
+    pub fn link(&self, executor: &mut Executor) -> Result<ByTarget<Report>> {
+        let families = self.families(self.with_code());
+        let (mut waiting, mut jobs, mut reports) =
+            (BTreeMap::new(), ByTarget::new(), ByTarget::<Report>::new());
+        for at in self.with_code() {
+            waiting.insert(self.start_post_link(executor, at, 0, &[])?, (at, 0));
+        }
+        while !waiting.is_empty() {
+            let job = executor.wait_for_any(waiting.keys().copied())?;
+            let (at, round) = waiting.remove(&job).expect("it was waited for");
+            let [_, report] = protocol::file_names(round).map(|name| self.recipes[at].side().file(name));
+            reports.insert(at, serde_json::from_slice(&self.build.workspace.read(&report)?)?);
+            jobs.insert(at, job);
+
+            let family = families.iter().find(|family| family.contains(&at)).expect("each target has one");
+            if waiting.values().any(|(other, _)| family.contains(other))
+                || family.iter().any(|at| reports[at].has_failed())
+            {
+                continue;
+            }
+            match agreement::settle(&Vec::from_iter(family.iter().map(|at| &reports[at]))) {
+                None => {
+                    for at in family {
+                        let add = |image| add_back_end(executor, jobs[at], &self.recipes[*at], image);
+                        reports[at].images.iter().try_for_each(add)?;
+                    }
+                }
+                Some(terms) if round + 1 < MOST_ROUNDS => {
+                    for &at in family {
+                        waiting
+                            .insert(self.start_post_link(executor, at, round + 1, &terms)?, (at, round + 1));
+                    }
+                }
+                Some(_) => {
+                    let names = Vec::from_iter(family.iter().map(|&at| self.recipes[at].target.to_string()));
+                    let error =
+                        Diagnostic::error(format!("{} cannot share their images", names.join(" and "))).note(
+                            "declare each device global and specialization constant alike for all of them",
+                        );
+                    reports.entry(at).and_modify(|report| report.diagnostics.push(error));
+                }
+            }
+        }
+        Ok(reports)
+    }
+
+    /// A dry run cannot know the images, so one name stands for each of them.
+    pub fn show(&self, executor: &mut Executor) -> Result<ByTarget<Vec<Image>>> {
+        let each = Image { name: "image~N".into(), ..Image::default() };
+        let jobs = self.with_code().map(|at| Ok((at, self.start_post_link(executor, at, 0, &[])?)));
+        let jobs: ByTarget<JobId> = jobs.collect::<Result<_>>()?;
+        let show = |(at, job): (usize, JobId)| {
+            let device = &self.recipes[at];
+            // The post-link would run this itself.
+            to_stderr([b" ", &words::join(&device.library_link.words(), b" ")[..], b"\n"].concat());
+            add_back_end(executor, job, device, &each).map(|()| (at, vec![each.clone()]))
+        };
+        jobs.into_iter().map(show).collect()
+    }
+
+    /// Gives the host objects that hold the images: exactly one, if `as_one`.
+    pub fn wrap(
+        &self,
+        executor: &mut Executor,
+        images: &ByTarget<Vec<Image>>,
+        as_one: bool,
+    ) -> Result<Vec<File>> {
+        let mut add = |(job, file)| executor.add(job).map(|_| file);
+        let mut wrapped: Vec<(&DeviceRecipe, File)> = Vec::new();
+        // The runtime favours the first target, so the user's order stays.
+        for family in self.families(images.keys().copied().filter(|at| !images[at].is_empty())) {
+            let device = &self.recipes[family[0]];
+            if let [alone] = family[..] {
+                wrapped.push((device, add(device_link::wrapper(device, &images[&alone]))?));
+                continue;
+            }
+            let mut joint = Vec::new();
+            for alike in agreement::like_images(family.iter().map(|at| &images[at][..])) {
+                let properties =
+                    agreement::joint_properties(&Vec::from_iter(alike.iter().map(|(_, image)| *image)))?;
+                let parts =
+                    Vec::from_iter(alike.iter().map(|&(at, image)| (&self.recipes[family[at]], image)));
+                joint.push((
+                    Image { properties, ..alike[0].1.clone() },
+                    add(device_link::joint_container(&parts))?,
+                ));
+            }
+            let joint = joint.iter().map(|(image, code)| (image, code.clone())).collect();
+            wrapped.push((device, add(device_link::wrapper_on(Side::Host, device, joint))?));
+        }
+        if as_one {
+            let (first, modules) =
+                (&self.recipes[0], Vec::from_iter(wrapped.into_iter().map(|(_, module)| module)));
+            wrapped = vec![(first, add(host_link::join_wrappers(&first.library_link.program, &modules))?)];
+        }
+        wrapped.iter().map(|(device, module)| add(device_link::wrapper_object(device, module))).collect()
+    }
+
+    /// Copies each image's SPIR-V or PTX, as `-fsycl-dump-device-code=` asks.
+    pub fn dump(&self, images: &ByTarget<Vec<Image>>, folder: &Path, output: &Path) -> Result<()> {
+        fs::create_dir_all(folder).with_context(|| format!("cannot make '{}'", folder.display()))?;
+        for (device, image) in
+            images.iter().flat_map(|(&at, all)| all.iter().map(move |it| (&self.recipes[at], it)))
+        {
+            let code = device_link::staged(device, image, 1);
+            let name = words::joined("", output.file_stem().unwrap_or_default());
+            let name = [name, format!("-{}-{}", code.side.folder(), code.name.replace("image~", "")).into()];
+            let content = fs::File::open(self.build.workspace.path_of(&code))?;
+            self.build.workspace.publish(content, &folder.join(name.join("".as_ref())))?;
+        }
+        Ok(())
+    }
+}
+
+fn add_back_end(
+    executor: &mut Executor,
+    post_link: JobId,
+    device: &DeviceRecipe,
+    image: &Image,
+) -> Result<()> {
+    executor.graph.add_output(post_link, format!("{}.bc", image.name));
+    executor.add_all(device_link::back_end(device, image))
+}
+
+fn shared_library(path: &Path, target: &Target) -> Result<SharedLibrary> {
+    let name = path.display().to_string();
+    let read = || {
+        let bytes = sys::map(path)?;
+        let own = images::read(&bytes)?.into_iter().filter(|image| target.runtime_name() == image.target);
+        let exports =
+            own.flat_map(|image| image.properties.entries(set::EXPORTED).to_vec()).map(|(name, _)| name);
+        let defines = fat_object::device_symbols(&bytes)?.into_iter().filter(|(own, _)| own == target);
+        anyhow::Ok((exports.collect(), defines.map(|(_, symbol)| symbol).collect()))
+    };
+    let (exports, defines) = read().with_context(|| format!("cannot read '{name}'"))?;
+    Ok(SharedLibrary { name, exports, defines })
+}

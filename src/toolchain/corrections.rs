@@ -1,0 +1,52 @@
+//! Our headers that go ahead of the toolchain's in device code. `docs/corrections.md` gives their reasons.
+
+use std::fs::{self, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::{Toolchain, cache_folder};
+
+macro_rules! files {
+    ($($path:literal),*) => { [$(($path, include_str!(concat!("../../toolchains/corrections/", $path)))),*] };
+}
+
+const FILES: [(&str, &str); 4] = files![
+    "standard/cmath",
+    "standard/complex",
+    "standard/__sycl_offload_complex.hpp",
+    "before-sm_70/sycl/detail/spirv.hpp"
+];
+
+/// Gives their folder in a store. It is named by their content, so it never changes once it is there.
+pub(super) fn provide(store: &Path) -> io::Result<PathBuf> {
+    let digest = blake3::hash(FILES.map(|(path, text)| [path, text].concat()).concat().as_bytes());
+    let folder = store.join(format!("corrections-{}", &digest.to_hex()[..8]));
+    if !folder.is_dir() {
+        fs::create_dir_all(store)?;
+        let staging =
+            tempfile::Builder::new().permissions(Permissions::from_mode(0o777)).tempdir_in(store)?;
+        for (path, text) in FILES.map(|(path, text)| (staging.path().join(path), text)) {
+            fs::create_dir_all(path.with_file_name(""))?;
+            fs::write(path, text)?;
+        }
+        // Another command may have been quicker.
+        fs::rename(staging.path(), &folder)
+            .or_else(|error| if folder.is_dir() { Ok(()) } else { Err(error) })?;
+    }
+    fs::canonicalize(folder)
+}
+
+impl Toolchain {
+    /// `None` for a release whose headers we do not know.
+    pub fn corrections(&self) -> Result<Option<PathBuf>> {
+        // A home from an earlier version lacks them, and may be another user's.
+        let find = || provide(&self.home.store()).or_else(|error| provide(&cache_folder().ok_or(error)?));
+        let found = self.release.takes_our_headers.then(find).transpose();
+        found.with_context(|| {
+            format!("cannot add our headers to '{}'; run 'sycl-offload setup'", self.home.path().display())
+        })
+    }
+}
