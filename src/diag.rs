@@ -28,12 +28,14 @@ pub enum Warning {
     /// A kernel's captures differ between targets. An error by default.
     KernelParameters,
     MissingFsycl,
+    /// The host can copy to an image-scope global on only one of the targets.
+    ImageScope,
     /// A function that portable SPIR-V lacks. An error by default.
     UndefinedSymbol,
 }
 
 impl Warning {
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 11] = [
         Self::MissingKernel,
         Self::EmptyTarget,
         Self::UnlinkedTarget,
@@ -43,6 +45,7 @@ impl Warning {
         Self::OmittedKernel,
         Self::KernelParameters,
         Self::MissingFsycl,
+        Self::ImageScope,
         Self::UndefinedSymbol,
     ];
 
@@ -56,6 +59,7 @@ impl Warning {
             Self::OmittedKernel => "sycl-omitted-kernel",
             Self::KernelNameClash => "sycl-kernel-name-clash",
             Self::KernelParameters => "sycl-kernel-parameters",
+            Self::ImageScope => "sycl-image-scope",
             Self::MissingFsycl => "sycl-missing-fsycl",
             Self::UndefinedSymbol => "sycl-undefined-symbol",
         }

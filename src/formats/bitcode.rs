@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 
 use super::bitstream::Bits;
 
-const MAGIC: &[u8] = b"BC\xC0\xDE";
+pub(super) const MAGIC: &[u8] = b"BC\xC0\xDE";
 pub(super) const MODULE_BLOCK: u32 = 8;
 const STRING_TABLE_BLOCK: u32 = 23;
 const SYMBOL_TABLE_BLOCK: u32 = 25;

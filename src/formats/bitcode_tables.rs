@@ -8,18 +8,18 @@ use std::ops::Range;
 use super::bitcode;
 use super::bitstream::{self, Block};
 
-const MODULE_BLOCK: u64 = bitcode::MODULE_BLOCK as u64;
+pub(super) const MODULE_BLOCK: u64 = bitcode::MODULE_BLOCK as u64;
 const ATTRIBUTE_BLOCK: u64 = 10;
-const TYPE_BLOCK: u64 = 17;
+pub(super) const TYPE_BLOCK: u64 = 17;
 
 /// The module's record of where its table of function offsets is.
 const OFFSET_TABLE: u64 = 13;
 
-const TYPE_COUNT: u64 = 1;
-const ARRAY: u64 = 11;
+pub(super) const TYPE_COUNT: u64 = 1;
+pub(super) const ARRAY: u64 = 11;
 const LITERAL_STRUCT: u64 = 18;
-const NAME: u64 = 19;
-const NAMED_STRUCT: u64 = 20;
+pub(super) const NAME: u64 = 19;
+pub(super) const NAMED_STRUCT: u64 = 20;
 
 type Table = (Block, Vec<Vec<u64>>);
 

@@ -1,6 +1,10 @@
 //! LLVM's bitstream, the container of both bitcode and clang's precompiled headers.
 
+use std::collections::HashMap;
 use std::ops::Range;
+
+/// The block that defines abbreviations for other blocks. To read one of those, want this too.
+pub const BLOCK_INFO: u64 = 0;
 
 /// Reads fields that start with the lowest bit.
 pub struct Bits<'a> {
@@ -19,6 +23,8 @@ pub struct Block {
 
 pub struct Record<'a> {
     pub block: Block,
+    /// The first bit of its code, unless it is abbreviated.
+    pub plain_start: Option<usize>,
     /// The bit after its last.
     pub end: usize,
     /// The record's code, then its operands.
@@ -137,6 +143,8 @@ pub fn read(bytes: &[u8], wanted: &[u64], mut visit: impl FnMut(Record)) -> Opti
     let (mut bits, mut values) = (Bits { bytes, at: 32 }, Vec::new());
     // The open blocks, each with its abbreviations.
     let mut open = vec![(Block { kind: u64::MAX, width: 2, start: 0 }, Vec::<Vec<Encoding>>::new())];
+    // What `BLOCK_INFO` has for each kind of block, and the kind that it is describing.
+    let (mut shared, mut described) = (HashMap::<u64, Vec<_>>::new(), 0);
     while open.len() > 1 || bits.at + 32 <= 8 * bytes.len() {
         let (block, abbreviations) = open.last_mut()?;
         match bits.fixed(block.width)? {
@@ -145,18 +153,24 @@ pub fn read(bytes: &[u8], wanted: &[u64], mut visit: impl FnMut(Record)) -> Opti
                 open.pop();
             }
             1 => match bits.block_header()? {
-                (kind, width, _) if wanted.contains(&kind) => {
-                    open.push((Block { kind, width, start: bits.at / 8 }, Vec::new()))
-                }
+                (kind, width, _) if wanted.contains(&kind) => open.push((
+                    Block { kind, width, start: bits.at / 8 },
+                    shared.get(&kind).cloned().unwrap_or_default(),
+                )),
                 (.., length) => bits.at += length,
             },
+            2 if block.kind == BLOCK_INFO => shared.entry(described).or_default().push(bits.abbreviation()?),
             2 => abbreviations.push(bits.abbreviation()?),
             code => {
                 values.clear();
                 let abbreviation =
                     if code == 3 { &PLAIN[..] } else { abbreviations.get(code as usize - 4)? };
+                let plain_start = (code == 3).then_some(bits.at);
                 let blob = bits.record(abbreviation, &mut values)?;
-                visit(Record { block: *block, end: bits.at, values: &values, blob });
+                if let (BLOCK_INFO, &[1, kind]) = (block.kind, &values[..]) {
+                    described = kind;
+                }
+                visit(Record { block: *block, plain_start, end: bits.at, values: &values, blob });
             }
         }
     }
@@ -172,6 +186,29 @@ pub fn put(bytes: &mut Vec<u8>, at: usize, width: usize, value: u64) {
     }
 }
 
+/// A record that is not abbreviated, in chunks of six bits.
+fn plain_chunks(code: u64, operands: &[u64]) -> Vec<u64> {
+    let mut chunks = Vec::new();
+    for mut value in [code, operands.len() as u64].into_iter().chain(operands.iter().copied()) {
+        while value >= 32 {
+            chunks.push(value & 31 | 32);
+            value >>= 5;
+        }
+        chunks.push(value);
+    }
+    chunks
+}
+
+/// Overwrites a plain record with one that is a little shorter. Leading zeros of its last operand fill the place.
+pub fn shorten_record(bytes: &mut Vec<u8>, place: Range<usize>, code: u64, operands: &[u64]) {
+    let mut chunks = plain_chunks(code, operands);
+    for last in chunks.len() - 1..place.len() / 6 - 1 {
+        chunks[last] |= 32;
+        chunks.push(0);
+    }
+    place.step_by(6).zip(chunks).for_each(|(at, chunk)| put(bytes, at, 6, chunk));
+}
+
 /// The body of a block with these records, none of them abbreviated.
 pub fn write_block(width: usize, records: &[Vec<u64>]) -> Vec<u8> {
     let (mut bytes, mut at) = (Vec::new(), 0);
@@ -181,13 +218,7 @@ pub fn write_block(width: usize, records: &[Vec<u64>]) -> Vec<u8> {
     };
     for (code, operands) in records.iter().filter_map(|record| record.split_first()) {
         add(width, 3);
-        for mut value in [*code, operands.len() as u64].into_iter().chain(operands.iter().copied()) {
-            while value >= 32 {
-                add(6, value & 31 | 32);
-                value >>= 5;
-            }
-            add(6, value);
-        }
+        plain_chunks(*code, operands).into_iter().for_each(|chunk| add(6, chunk));
     }
     add(width, 0);
     bytes.resize(bytes.len().next_multiple_of(4), 0);
@@ -233,6 +264,19 @@ mod tests {
             let mut found = Vec::new();
             read(&bytes, &[8], |record| found.push(record.values.to_vec())).unwrap();
             prop_assert_eq!(found, records);
+        }
+
+        #[test]
+        fn a_shortened_record_leaves_the_next_in_place(operands in prop::collection::vec(0..1u64 << 20, 2..40)) {
+            let records = [[&[34], &operands[..]].concat(), vec![7, 33]];
+            let mut bytes = [&sample()[..12], &write_block(3, &records)].concat();
+            let mut places = Vec::new();
+            read(&bytes, &[8], |record| places.push(record.plain_start.unwrap()..record.end)).unwrap();
+            let shorter = [&operands[..operands.len() - 2], &[5]].concat();
+            shorten_record(&mut bytes, places[0].clone(), 34, &shorter);
+            let mut found = Vec::new();
+            read(&bytes, &[8], |record| found.push(record.values[1..].to_vec()));
+            prop_assert_eq!(found, [shorter, vec![33]]);
         }
 
         #[test]

@@ -1,6 +1,7 @@
 //! File formats: bytes in, values out.
 
 pub mod bitcode;
+pub mod bitcode_calls;
 pub mod bitcode_tables;
 pub mod bitstream;
 pub mod depfile;

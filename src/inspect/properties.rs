@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::diag::demangle;
 use crate::formats::properties::{Properties, Value, set};
+use crate::passes::device_globals::symbol_of;
 use crate::toolchain::{Home, Toolchain};
 
 /// In place of a number, in a descriptor of padding.
@@ -47,8 +48,7 @@ pub fn constants(properties: &Properties) -> Vec<Constant> {
         end += size;
         let members = descriptors.iter().filter(|[id, ..]| *id != PADDING);
         Constant {
-            // A private variable's id is its file's prefix, three underscores, and its name.
-            name: demangle(id.split_once("___").map_or(id, |(_, name)| name)),
+            name: demangle(symbol_of(id)),
             offset,
             size,
             default: hex::encode(defaults.get(offset as usize..end as usize).unwrap_or_default()),

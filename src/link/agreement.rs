@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::diag::{Diagnostic, briefly};
 use crate::formats::properties::{Properties, Value, set};
+use crate::passes::device_globals::StandIn;
 use crate::passes::spec_constants;
 use crate::post_link::protocol::{Image, Report, Terms};
 
@@ -68,6 +69,22 @@ fn are_interchangeable(first: &Image, other: &Image) -> bool {
             .all(|set| first.properties.entries(set) == other.properties.entries(set))
 }
 
+fn uses(report: &Report, global: &String) -> bool {
+    let has_it = |image: &Image| image.properties.get(set::DEVICE_GLOBALS, global).is_some();
+    report.images.iter().any(has_it) && !report.unused_globals.contains(global)
+}
+
+/// `None` for an image-scope global, whose first value only the code that has it knows.
+fn stand_in(properties: &Properties, id: &str) -> Option<StandIn> {
+    let [size, 0] = properties.get(set::DEVICE_GLOBALS, id)?.as_numbers()[..] else { return None };
+    let Value::Bits { bytes, .. } =
+        properties.get(set::PROGRAM_METADATA, &format!("{id}@global_id_mapping"))?
+    else {
+        return None;
+    };
+    Some(StandIn { symbol: String::from_utf8_lossy(bytes).into_owned(), size })
+}
+
 /// `None` if the images can be joined as they are.
 pub fn settle(reports: &[&Report]) -> Option<Vec<Terms>> {
     let places = Vec::from_iter(reports.iter().map(|report| by_kernel(report)));
@@ -105,9 +122,8 @@ pub fn settle(reports: &[&Report]) -> Option<Vec<Terms>> {
             }
             for (id, _) in image.properties.entries(set::DEVICE_GLOBALS) {
                 // One that nothing uses still needs an image, but only one.
-                let is_unused = |report: &&Report| report.unused_globals.contains(id);
-                if !is_unused(report) || reports.iter().all(is_unused) && adopted.insert(id) {
-                    terms.globals.insert(id.clone());
+                if uses(report, id) || !reports.iter().any(|report| uses(report, id)) && adopted.insert(id) {
+                    terms.globals.insert(id.clone(), stand_in(&image.properties, id));
                 }
             }
         }

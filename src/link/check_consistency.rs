@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::diag::{Diagnostic, briefly};
 use crate::formats::properties::{Value, set};
+use crate::passes::device_globals;
 use crate::post_link::protocol::Report;
 use crate::target::Target;
 
@@ -36,10 +37,10 @@ pub fn check(reports: &[(&Target, &Report)]) -> Vec<Diagnostic> {
                         let place = user.map_or(String::new(), |kernel| format!(" in '{}'", kernel.object));
                         format!("{} bytes for {target}{place}", value.as_numbers().first().unwrap_or(&0))
                     };
-                    let (other, expected) = first.entry(id).or_insert_with(|| (describe(), value));
+                    let (other, expected) =
+                        first.entry(device_globals::common_id(id)).or_insert_with(|| (describe(), value));
                     if *expected != value {
-                        // A private variable's id is its file's prefix, three underscores, and its name.
-                        let name = briefly(id.split_once("___").map_or(id, |(_, name)| name));
+                        let name = briefly(device_globals::symbol_of(id));
                         let message =
                             format!("{what} '{name}' differs between targets: {other}, {}", describe());
                         diagnostics.push(

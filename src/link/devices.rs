@@ -1,21 +1,22 @@
 //! The devices' part of a link: each target's post-link and back end, and the host objects that hold the images.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::agreement;
 use super::trace_linker::Selection;
+use super::{agreement, image_scope};
 use crate::build::Build;
 use crate::diag::{Diagnostic, to_stderr};
 use crate::exec::Executor;
 use crate::formats::properties::set;
 use crate::formats::{fat_object, images};
 use crate::graph::{File, JobId, Side};
+use crate::passes::device_globals;
 use crate::plan::device_link::{self, Settings};
-use crate::plan::host_link;
+use crate::plan::host_link::{self, Word};
 use crate::post_link::protocol::{self, Image, Report, SharedLibrary, Terms};
 use crate::stock::DeviceRecipe;
 use crate::target::Target;
@@ -29,37 +30,41 @@ const MOST_ROUNDS: usize = 3;
 pub type ByTarget<T> = BTreeMap<usize, T>;
 
 pub struct Devices<'a> {
-    pub build: &'a Build<'a>,
-    pub recipes: &'a [DeviceRecipe],
-    pub selection: &'a Selection,
+    build: &'a Build<'a>,
+    recipes: &'a [DeviceRecipe],
+    selection: &'a Selection,
+    /// The targets that have code, in the user's order. Those that share images are together, oldest first.
+    families: Vec<Vec<usize>>,
 }
 
-impl Devices<'_> {
-    /// The positions of the targets that have code.
-    fn with_code(&self) -> impl Iterator<Item = usize> {
-        let has_code =
-            |&at: &usize| self.selection.inputs_for(&self.recipes[at].target).iter().any(|it| !it.spare);
-        (0..self.recipes.len()).filter(has_code)
-    }
-
-    /// The targets that share images, oldest first, and each other one alone. They are in the user's order.
-    fn families(&self, positions: impl Iterator<Item = usize>) -> Vec<Vec<usize>> {
+impl<'a> Devices<'a> {
+    pub fn new(build: &'a Build, recipes: &'a [DeviceRecipe], selection: &'a Selection) -> Self {
         let mut families: Vec<Vec<usize>> = Vec::new();
-        for at in positions {
-            let vendor = self.recipes[at].vendor;
+        for (at, DeviceRecipe { vendor, target, .. }) in recipes.iter().enumerate() {
+            if selection.inputs_for(target).iter().all(|input| input.spare) {
+                continue;
+            }
             let is_joined = |family: &&mut Vec<usize>| {
-                vendor.traits().joins_architectures && self.recipes[family[0]].vendor == vendor
+                vendor.traits().joins_architectures && recipes[family[0]].vendor == *vendor
             };
             match families.iter_mut().find(is_joined) {
                 Some(family) => family.push(at),
                 None => families.push(vec![at]),
             }
         }
-        let age = |&at: &usize| {
-            self.recipes[at].target.arch.as_deref().map(|arch| (nvidia::generation(arch), arch))
-        };
+        let age =
+            |&at: &usize| recipes[at].target.arch.as_deref().map(|arch| (nvidia::generation(arch), arch));
         families.iter_mut().for_each(|family| family.sort_by_key(age));
-        families
+        Self { build, recipes, selection, families }
+    }
+
+    fn with_code(&self) -> BTreeSet<usize> {
+        self.families.concat().into_iter().collect()
+    }
+
+    fn id_suffix(&self, at: usize) -> String {
+        let family = self.families.iter().position(|family| family.contains(&at));
+        device_globals::id_suffix(family.filter(|_| image_scope::is_possible(self.build.driver)).unwrap_or(0))
     }
 
     fn start_post_link(
@@ -76,6 +81,7 @@ impl Devices<'_> {
             builds_shared_library: driver.invocation.has("-shared") || driver.invocation.has("-fsycl-link"),
             cache: self.build.settings.cache.as_ref(),
             verbose: driver.invocation.is_verbose(),
+            id_suffix: &self.id_suffix(at),
             round,
             agreement,
         };
@@ -87,7 +93,6 @@ impl Devices<'_> {
 
     /// Runs the post-links. A target's back end starts as soon as its images are settled.
     pub fn link(&self, executor: &mut Executor) -> Result<ByTarget<Report>> {
-        let families = self.families(self.with_code());
         let (mut waiting, mut jobs, mut reports) =
             (BTreeMap::new(), ByTarget::new(), ByTarget::<Report>::new());
         for at in self.with_code() {
@@ -100,7 +105,8 @@ impl Devices<'_> {
             reports.insert(at, serde_json::from_slice(&self.build.workspace.read(&report)?)?);
             jobs.insert(at, job);
 
-            let family = families.iter().find(|family| family.contains(&at)).expect("each target has one");
+            let family =
+                self.families.iter().find(|family| family.contains(&at)).expect("each target has one");
             if waiting.values().any(|(other, _)| family.contains(other))
                 || family.iter().any(|at| reports[at].has_failed())
             {
@@ -123,7 +129,7 @@ impl Devices<'_> {
                     let names = Vec::from_iter(family.iter().map(|&at| self.recipes[at].target.to_string()));
                     let error =
                         Diagnostic::error(format!("{} cannot share their images", names.join(" and "))).note(
-                            "declare each device global and specialization constant alike for all of them",
+                            "let all of them use each device global that has device_image_scope, or none",
                         );
                     reports.entry(at).and_modify(|report| report.diagnostics.push(error));
                 }
@@ -135,7 +141,8 @@ impl Devices<'_> {
     /// A dry run cannot know the images, so one name stands for each of them.
     pub fn show(&self, executor: &mut Executor) -> Result<ByTarget<Vec<Image>>> {
         let each = Image { name: "image~N".into(), ..Image::default() };
-        let jobs = self.with_code().map(|at| Ok((at, self.start_post_link(executor, at, 0, &[])?)));
+        let jobs =
+            self.with_code().into_iter().map(|at| Ok((at, self.start_post_link(executor, at, 0, &[])?)));
         let jobs: ByTarget<JobId> = jobs.collect::<Result<_>>()?;
         let show = |(at, job): (usize, JobId)| {
             let device = &self.recipes[at];
@@ -156,7 +163,7 @@ impl Devices<'_> {
         let mut add = |(job, file)| executor.add(job).map(|_| file);
         let mut wrapped: Vec<(&DeviceRecipe, File)> = Vec::new();
         // The runtime favours the first target, so the user's order stays.
-        for family in self.families(images.keys().copied().filter(|at| !images[at].is_empty())) {
+        for family in self.families.iter().filter(|family| family.iter().any(|at| !images[at].is_empty())) {
             let device = &self.recipes[family[0]];
             if let [alone] = family[..] {
                 wrapped.push((device, add(device_link::wrapper(device, &images[&alone]))?));
@@ -184,6 +191,26 @@ impl Devices<'_> {
         wrapped.iter().map(|(device, module)| add(device_link::wrapper_object(device, module))).collect()
     }
 
+    /// The linker's words that let the host copy to image-scope globals on every target, if it needs any.
+    pub fn reach_image_scope(
+        &self,
+        executor: &mut Executor,
+        images: &ByTarget<Vec<Image>>,
+    ) -> Result<Vec<Word>> {
+        let (driver, firsts) =
+            (self.build.driver, Vec::from_iter(self.families.iter().map(|family| family[0])));
+        let Some(id) = firsts.iter().skip(1).find_map(|at| image_scope::any_in(&images[at])) else {
+            return Ok(Vec::new());
+        };
+        if !image_scope::is_possible(driver) {
+            driver.reporter.report(&[image_scope::warning(id, &self.recipes[firsts[0]].target)])?;
+            return Ok(Vec::new());
+        }
+        let targets = firsts.into_iter().map(|at| (&self.recipes[at].target, self.id_suffix(at)));
+        let (job, words) = image_scope::redirection(driver, targets.collect());
+        executor.add(job).map(|_| words)
+    }
+
     /// Copies each image's SPIR-V or PTX, as `-fsycl-dump-device-code=` asks.
     pub fn dump(&self, images: &ByTarget<Vec<Image>>, folder: &Path, output: &Path) -> Result<()> {
         fs::create_dir_all(folder).with_context(|| format!("cannot make '{}'", folder.display()))?;
@@ -191,10 +218,10 @@ impl Devices<'_> {
             images.iter().flat_map(|(&at, all)| all.iter().map(move |it| (&self.recipes[at], it)))
         {
             let code = device_link::staged(device, image, 1);
-            let name = words::joined("", output.file_stem().unwrap_or_default());
-            let name = [name, format!("-{}-{}", code.side.folder(), code.name.replace("image~", "")).into()];
+            let mut name = output.file_stem().unwrap_or_default().to_owned();
+            name.push(format!("-{}-{}", code.side.folder(), code.name.replace("image~", "")));
             let content = fs::File::open(self.build.workspace.path_of(&code))?;
-            self.build.workspace.publish(content, &folder.join(name.join("".as_ref())))?;
+            self.build.workspace.publish(content, &folder.join(name))?;
         }
         Ok(())
     }

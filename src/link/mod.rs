@@ -8,6 +8,7 @@ mod check_coverage;
 mod check_output;
 mod devices;
 mod host_line;
+mod image_scope;
 mod scan_inputs;
 mod trace_linker;
 pub mod without_sycl;
@@ -113,7 +114,7 @@ impl Link {
             check_coverage::of_objects(&objects, &requested, invocation.target_names().is_some()),
         )?;
 
-        let devices = Devices { build, recipes: &self.recipe.devices, selection: &selection };
+        let devices = Devices::new(build, &self.recipe.devices, &selection);
         let mut kernels = Vec::new();
         let images = if invocation.is_dry_run() {
             devices.show(executor)?
@@ -139,6 +140,7 @@ impl Link {
             reports.into_iter().map(|(at, report)| (at, report.images)).collect()
         };
         let product = devices.wrap(executor, &images, invocation.has("-fsycl-link"))?;
+        line.add_beside_wrappers(devices.reach_image_scope(executor, &images)?);
 
         compilation.finish(build, executor)?;
         if !invocation.has("-fsycl-link") {

@@ -123,6 +123,8 @@ api! {
     LLVMSetAlignment(Ref, c_uint);
     LLVMGlobalGetValueType(Ref) -> Ref;
     LLVMGetInitializer(Ref) -> Ref;
+    LLVMIsAConstantDataArray(Ref) -> Ref;
+    LLVMGetRawDataValues(Ref, *mut usize) -> Text;
     LLVMSetInitializer(Ref, Ref);
     LLVMGetFunctionCallConv(Ref) -> c_uint;
     LLVMSetFunctionCallConv(Ref, c_uint);

@@ -11,8 +11,8 @@ impl Context {
         Value::new(llvm!(LLVMMetadataAsValue(self.raw, string)))
     }
 
-    pub fn empty_node(&self) -> Value<'_> {
-        Value::new(llvm!(LLVMMetadataAsValue(self.raw, node(self.raw, &[]))))
+    pub fn node<'c>(&'c self, items: &[Value<'c>]) -> Value<'c> {
+        Value::new(llvm!(LLVMMetadataAsValue(self.raw, node(self.raw, items))))
     }
 }
 

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow, ensure};
 
 use super::ffi::{self, Ref, api, c_string, llvm};
 use super::{Type, Value};
-use crate::formats::bitcode;
+use crate::formats::{bitcode, bitcode_calls};
 
 /// What NVIDIA's intrinsics start with while a module is loaded.
 pub const NVVM: &str = "llvm.NVVM.";
@@ -50,6 +50,7 @@ impl Drop for Context {
 fn buffer(bytes: &[u8]) -> Ref {
     let mut bytes = bytes.to_vec();
     DISGUISES.iter().for_each(|(name, disguise)| bitcode::rename(&mut bytes, name, disguise));
+    bitcode_calls::drop_intels_flags(&mut bytes);
     llvm!(LLVMCreateMemoryBufferWithMemoryRangeCopy(bytes.as_ptr().cast(), bytes.len(), c"".as_ptr()))
 }
 

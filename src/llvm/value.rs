@@ -224,6 +224,13 @@ impl<'c> Value<'c> {
         Some(llvm!(LLVMConstIntGetZExtValue(llvm!(LLVMConstBitCast(self.raw, integer)))))
     }
 
+    /// The bytes of a constant array of numbers, such as a string.
+    pub fn as_text(self) -> Option<Vec<u8>> {
+        let (array, mut length) = (Self::nullable(llvm!(LLVMIsAConstantDataArray(self.raw)))?, 0);
+        let start = llvm!(LLVMGetRawDataValues(array.raw, &mut length));
+        Some(ffi::bytes(start, length))
+    }
+
     /// A member of a constant aggregate, however LLVM stores it.
     pub fn element(self, position: usize) -> Option<Self> {
         let is_constant =

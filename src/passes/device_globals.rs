@@ -8,6 +8,9 @@ use std::collections::HashMap;
 use crate::llvm::{Linkage, Module, TypeKind, Value};
 
 const MARK: &str = "sycl_offload_global";
+const DECORATIONS: &str = "spirv.Decorations";
+/// On each target but the first, an image-scope global's id ends with this and the target's position.
+const TARGET_SUFFIX: &str = "__for_target_";
 const WORK_GROUP_MEMORY: TypeKind = TypeKind::Pointer(3);
 
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -24,6 +27,27 @@ pub enum Kind {
     /// The variable itself lives in an image, so only one image may have it.
     ImageScope,
     HostPipe,
+}
+
+/// What it takes to describe a [`Kind::Shared`] global in an image whose code does not have it.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct StandIn {
+    pub symbol: String,
+    pub size: u32,
+}
+
+pub fn id_suffix(position: usize) -> String {
+    if position == 0 { String::new() } else { format!("{TARGET_SUFFIX}{position}") }
+}
+
+/// The id that all targets have in common.
+pub fn common_id(id: &str) -> &str {
+    id.split_once(TARGET_SUFFIX).map_or(id, |(common, _)| common)
+}
+
+/// A private variable's id is its file's prefix, three underscores, and its symbol.
+pub fn symbol_of(id: &str) -> &str {
+    common_id(id).split_once("___").map_or(common_id(id), |(_, symbol)| symbol)
 }
 
 /// Whether [`read`] could find anything.
@@ -77,6 +101,25 @@ pub fn mark<'c>(module: &Module<'c>, variable: Value<'c>, info: &Info) {
     let number = |number: u32| module.context.integer(32).constant(number.into());
     let items = [module.context.string(&info.id), number(info.size), number(info.kind as u32)];
     variable.set_metadata(MARK, &items);
+    // SPIR-V has the id too.
+    if let Some(mut decorations) = variable.metadata(DECORATIONS).filter(|_| info.id != common_id(&info.id)) {
+        for decoration in &mut decorations {
+            let rename = |item: Value<'c>| match item.as_string() {
+                Some(id) if id == common_id(&info.id) => items[0],
+                _ => item,
+            };
+            *decoration = module.context.node(&Vec::from_iter(decoration.items().into_iter().map(rename)));
+        }
+        variable.set_metadata(DECORATIONS, &decorations);
+    }
+}
+
+/// Unless the module has that global, gives the runtime a place to put its address.
+pub fn provide(module: &Module, id: &str, StandIn { symbol, size }: &StandIn) {
+    if !module.variables().filter_map(info).any(|info| info.id == id) {
+        let variable = module.add_variable(symbol, module.context.integer(64).zero(), 1);
+        mark(module, variable, &Info { id: id.to_owned(), size: *size, kind: Kind::Shared });
+    }
 }
 
 pub fn info(variable: Value) -> Option<Info> {

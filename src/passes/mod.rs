@@ -6,6 +6,7 @@ pub mod device_globals;
 pub mod intrinsics;
 pub mod joint_matrix;
 pub mod kernel_names;
+pub mod printf;
 pub mod private_memory;
 pub mod properties;
 pub mod requirements;

@@ -182,7 +182,7 @@ fn add_parameter<'c>(module: &Module<'c>, kernel: Value<'c>, pointer: Value<'c>)
     Builder::at_start(kernel).store(kernel.parameters()[position], pointer);
 
     let numbers = PARAMETER_LISTS.map(|(list, width, bits)| (list, context.integer(width).constant(bits)));
-    for (list, item) in numbers.into_iter().chain([(DECORATIONS, context.empty_node())]) {
+    for (list, item) in numbers.into_iter().chain([(DECORATIONS, context.node(&[]))]) {
         if let Some(items) = kernel.metadata(list).filter(|items| !items.is_empty()) {
             kernel.set_metadata(list, &[items, vec![item]].concat());
         }

@@ -31,7 +31,8 @@ pub struct Settings<'a> {
     pub builds_shared_library: bool,
     pub cache: Option<&'a cache::Settings>,
     pub verbose: bool,
-    /// These two are the same for one vendor's.
+    /// These three are the same for the targets that share images.
+    pub id_suffix: &'a str,
     pub round: usize,
     pub agreement: &'a [Terms],
 }
@@ -77,6 +78,7 @@ pub fn post_link(
         cache: settings.cache.cloned(),
         verbose: settings.verbose,
         agreement: settings.agreement.to_vec(),
+        id_suffix: settings.id_suffix.into(),
         round: settings.round,
     };
     let request = serde_json::to_vec(&request).expect("a request is plain data");
@@ -235,6 +237,7 @@ mod tests {
             builds_shared_library: false,
             cache: None,
             verbose: false,
+            id_suffix: "",
             round: 0,
             agreement: &[],
         };

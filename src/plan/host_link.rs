@@ -91,6 +91,12 @@ impl Line {
         self.words.extend(start.into_iter().chain(runtime.map(Into::into)).chain(end).map(Word::Text));
     }
 
+    /// There an object comes before the libraries that it needs.
+    pub fn add_beside_wrappers(&mut self, words: Vec<Word>) {
+        let at = self.words.iter().position(|word| *word == Word::Wrappers).unwrap_or(self.words.len());
+        self.words.splice(at..at, words);
+    }
+
     /// Makes the run path win over `LD_LIBRARY_PATH`, unless the user's own flag says otherwise.
     pub fn put_run_path_first(&mut self) {
         self.words.insert(0, Word::Text("--disable-new-dtags".into()));

@@ -140,7 +140,7 @@ pub fn plan(index: &Index, request: &Request, report: &mut Report) -> Vec<Unit> 
     for (variable, mut users) in users {
         let Kind::Variable(Some(info)) = &index[variable].kind else { continue };
         report.unused_globals.extend(users.is_empty().then(|| info.id.clone()));
-        for (_, group) in groups.iter_mut().filter(|(_, group)| group.terms.globals.contains(&info.id)) {
+        for (_, group) in groups.iter_mut().filter(|(_, group)| group.terms.globals.contains_key(&info.id)) {
             if !users.iter().any(|user| group.roots.contains(user)) {
                 users.push(group.roots[0]);
                 group.keep(index, variable);

@@ -56,6 +56,7 @@ fn write(
 ) -> Result<()> {
     let mut properties =
         pipeline::lower_constants(&mut module, mode, &group.terms, &roots(std::slice::from_ref(group)))?;
+    pipeline::add_stand_ins(&module, &group.terms);
     pipeline::describe(&module, &link.request, &group.entry_points, &link.imports, &mut properties);
     debug_assert!(module.verify().is_ok(), "{:?}", module.verify());
     add_image(link, &link.request.libllvm.bitcode(&module)?, group.entry_points.clone(), properties, images)

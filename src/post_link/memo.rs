@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use super::groups::Unit;
 use super::index::Index;
 use super::protocol::{Image, Options};
+use super::summary::Kind;
 use super::{PostLink, gather, image};
 use crate::cache::{Cache, Key};
 use crate::diag::Reporter;
@@ -61,6 +62,12 @@ pub fn images_of(link: &PostLink, index: &Index, unit: &Unit) -> Result<Vec<Imag
             key.add_value(format!("what it takes from '{}'", summary.name), &needed.get(&object));
         }
         key.add_value("the grouping of its kernels", &unit.groups);
+        let variables = unit
+            .contents
+            .iter()
+            .map(|&id| &index[id].kind)
+            .filter(|kind| matches!(kind, Kind::Variable(Some(_))));
+        key.add_value("its device globals", &Vec::from_iter(variables));
         key.add_value("the link's flags", &options);
         key.add_value("the list of imports", &BTreeSet::from_iter(&link.imports));
         // Stock's post-link is to be seen running.

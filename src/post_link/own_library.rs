@@ -14,6 +14,7 @@ use crate::vendor::Vendor;
 
 const STRINGS: (&str, &str) = ("strings", include_str!("../../toolchains/corrections/strings.cpp"));
 const MATHS: (&str, &str) = ("maths", include_str!("../../toolchains/corrections/maths.cpp"));
+const PRINTF: (&str, &str) = ("printf", include_str!("../../toolchains/corrections/printf.cpp"));
 
 /// `-fno-builtin` keeps a loop from becoming a call of the function that it defines.
 const FLAGS: &str = "\
@@ -24,7 +25,8 @@ const FLAGS: &str = "\
 pub fn add(link: &PostLink, index: &mut Index) -> Result<()> {
     let sources: &[_] = match link.vendor {
         Vendor::Spir => &[STRINGS],
-        Vendor::Nvidia | Vendor::Amd => &[STRINGS, MATHS],
+        Vendor::Nvidia => &[STRINGS, MATHS, PRINTF],
+        Vendor::Amd => &[STRINGS, MATHS],
     };
     let missing = libraries::missing_names(link, index);
     for &(name, text) in sources {

@@ -9,8 +9,8 @@ use crate::formats::properties::{Properties, Value as Property, set};
 use crate::llvm::{Module, Value};
 use crate::passes::spec_constants::{self, Mode};
 use crate::passes::{
-    arguments, cleanup, device_globals, intrinsics, joint_matrix, kernel_names, properties, requirements,
-    scratch, virtual_functions, vtables,
+    arguments, cleanup, device_globals, intrinsics, joint_matrix, kernel_names, printf, properties,
+    requirements, scratch, virtual_functions, vtables,
 };
 use crate::vendor::Vendor;
 
@@ -18,6 +18,9 @@ use crate::vendor::Vendor;
 pub fn after_loading(module: &mut Module, vendor: Vendor) {
     cleanup::drop_used_lists(module);
     intrinsics::define_lacking(module, vendor);
+    if vendor == Vendor::Nvidia {
+        printf::redirect(module);
+    }
 }
 
 /// The same for what changes the functions' bodies, which a lazily loaded module has only once it is linked.
@@ -68,6 +71,13 @@ pub fn lower_constants(
         cleanup::retain(module, roots);
     }
     Ok(properties)
+}
+
+/// For each shared image, once nothing more is removed from it.
+pub fn add_stand_ins(module: &Module, terms: &Terms) {
+    for (id, stand_in) in &terms.globals {
+        stand_in.iter().for_each(|stand_in| device_globals::provide(module, id, stand_in));
+    }
 }
 
 /// Last, for each image. `imports` are the functions that the runtime is to find in other images.

@@ -10,6 +10,7 @@ use crate::cache;
 use crate::diag::Diagnostic;
 use crate::formats::properties::Properties;
 use crate::llvm::LibLlvm;
+use crate::passes::device_globals::StandIn;
 use crate::passes::requirements::Features;
 use crate::passes::spec_constants::Constant;
 use crate::target::Target;
@@ -39,6 +40,8 @@ pub struct Request {
     pub verbose: bool,
     /// Empty unless the vendor's architectures would otherwise make unlike images.
     pub agreement: Vec<Terms>,
+    /// What the ids of image-scope globals end with.
+    pub id_suffix: String,
     /// Counts from 0.
     pub round: usize,
 }
@@ -49,8 +52,8 @@ pub struct Terms {
     /// Each with the arguments that it omits.
     pub kernels: BTreeMap<String, Vec<bool>>,
     pub constants: Vec<Constant>,
-    /// The ids of the device globals that it has, whether or not its kernels use them.
-    pub globals: BTreeSet<String>,
+    /// By id, the device globals that it has, whether or not its kernels use them.
+    pub globals: BTreeMap<String, Option<StandIn>>,
 }
 
 impl Request {
@@ -69,6 +72,7 @@ impl Request {
             cache: None,
             verbose: false,
             agreement: Vec::new(),
+            id_suffix: String::new(),
             round: 0,
         }
     }

@@ -124,13 +124,20 @@ pub fn reading(name: &str) -> impl Drop + use<> {
 pub fn summarise(link: &PostLink, name: &str, path: &Path) -> Result<Summary> {
     let describe =
         |key: &mut Key, cache: &Cache| cache.digest(path).map(|digest| key.add("its code", digest));
-    let summary = memo::remembered(
+    let mut summary = memo::remembered(
         link,
         &format!("summary of '{name}'"),
         describe,
         |_| Vec::new(),
         || read_summary(link, name, path),
     )?;
+    for symbol in &mut summary.symbols {
+        if let Kind::Variable(Some(Info { id, kind: device_globals::Kind::ImageScope, .. })) =
+            &mut symbol.kind
+        {
+            *id += &link.request.id_suffix;
+        }
+    }
     Ok(Summary { name: name.into(), path: path.into(), ..summary })
 }
 

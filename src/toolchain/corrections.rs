@@ -13,9 +13,10 @@ macro_rules! files {
     ($($path:literal),*) => { [$(($path, include_str!(concat!("../../toolchains/corrections/", $path)))),*] };
 }
 
-const FILES: [(&str, &str); 4] = files![
+const FILES: [(&str, &str); 5] = files![
     "standard/cmath",
     "standard/complex",
+    "standard/string.h",
     "standard/__sycl_offload_complex.hpp",
     "before-sm_70/sycl/detail/spirv.hpp"
 ];

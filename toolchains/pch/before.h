@@ -27,5 +27,11 @@ void __sycl_offload_throws();
 #define __SYCL_OFFLOAD_MARKS_THROWS
 #define _GLIBCXX_THROW_OR_ABORT(_EXC) (__sycl_offload_throws(), throw(_EXC))
 #endif
+// The same for the one global variable that the standard library reads, when it counts references. This suits both
+// its declaration and that use.
+#ifndef __libc_single_threaded
+#define __SYCL_OFFLOAD_MARKS_COUNTS
+#define __libc_single_threaded __libc_single_threaded, __sycl_offload_reads_a_global()
+#endif
 #pragma clang diagnostic pop
 #endif

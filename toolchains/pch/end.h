@@ -10,4 +10,8 @@
 #undef _GLIBCXX_THROW_OR_ABORT
 #define _GLIBCXX_THROW_OR_ABORT(_EXC) (throw(_EXC))
 #endif
+#ifdef __SYCL_OFFLOAD_MARKS_COUNTS
+#undef __SYCL_OFFLOAD_MARKS_COUNTS
+#undef __libc_single_threaded
+#endif
 #pragma clang diagnostic pop
