@@ -21,7 +21,7 @@ pub enum Warning {
     DuplicateKernel,
     /// One function object has different code in two objects.
     KernelNameClash,
-    /// A kernel can only trap on an old architecture. An error by default.
+    /// A kernel can only trap on an old architecture. Its author may have meant that.
     TrappingKernel,
     /// A build for one device lacks a kernel that the device cannot run. Only a note by default.
     OmittedKernel,
@@ -74,11 +74,7 @@ impl Warning {
     fn is_error_by_default(self) -> bool {
         matches!(
             self,
-            Self::MissingKernel
-                | Self::DuplicateKernel
-                | Self::TrappingKernel
-                | Self::KernelParameters
-                | Self::UndefinedSymbol
+            Self::MissingKernel | Self::DuplicateKernel | Self::KernelParameters | Self::UndefinedSymbol
         )
     }
 }

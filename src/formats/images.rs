@@ -159,12 +159,16 @@ impl<'a> Memory<'a> {
                 entries.push((self.string(property, 0)?, value));
             }
         }
+        // The new driver's entries are longer. They have their name where the old one's have nothing.
+        let first = self.array(code, 16, 32)?.next();
+        let (size, name) =
+            if first.and_then(|entry| self.field(entry, 24)).unwrap_or(0) == 0 { (32, 8) } else { (56, 24) };
         Some(Image {
             target: self.string(descriptor, 8)?,
             code: self.from(start)?.get(..end.checked_sub(start)? as usize)?.to_vec(),
             entry_points: self
-                .array(code, 16, 32)?
-                .map(|entry| self.string(entry, 8))
+                .array(code, 16, size)?
+                .map(|entry| self.string(entry, name))
                 .collect::<Option<_>>()?,
             properties,
         })
