@@ -2,35 +2,36 @@
 
 use std::fmt::Display;
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
 use crate::cache::{Cache, Held, Lock};
 use crate::driver::Driver;
 use crate::exec::{Task, Workspace};
+use crate::files::CLOCK_TICK;
 use crate::frontend::Frontend;
 use crate::graph::Job;
 use crate::includes::{ClosedSet, Recorder, Search};
 use crate::settings::Settings;
 use crate::shortcuts::Shortcut;
 
-/// Files' times come from a clock that may be this far behind ours.
-const CLOCK_TICK: Duration = Duration::from_millis(10);
-
 pub struct Build<'a> {
     pub driver: &'a Driver,
     pub workspace: &'a Workspace,
     pub settings: Settings,
+    /// The folder of our headers, if the release takes them.
+    pub corrections: Option<PathBuf>,
     cache: Option<Cache>,
     started: SystemTime,
 }
 
 impl<'a> Build<'a> {
     /// Call it before any job reads a file.
-    pub fn new(driver: &'a Driver, workspace: &'a Workspace, settings: Settings) -> Self {
+    pub fn new(driver: &'a Driver, workspace: &'a Workspace, settings: Settings) -> Result<Self> {
         let cache = settings.cache.clone().map(Cache::new);
-        Self { driver, workspace, settings, cache, started: SystemTime::now() - CLOCK_TICK }
+        let corrections = driver.toolchain.corrections()?;
+        Ok(Self { driver, workspace, settings, corrections, cache, started: SystemTime::now() - CLOCK_TICK })
     }
 
     /// `None` if the cache is off.

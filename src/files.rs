@@ -4,6 +4,10 @@ use std::fs::{self, File, Permissions};
 use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::time::Duration;
+
+/// Files' times come from a clock that may be this far behind ours.
+pub const CLOCK_TICK: Duration = Duration::from_millis(10);
 
 /// Writes a file beside `path`, then renames it.
 pub fn replace(path: &Path, content: impl Read) -> io::Result<()> {

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +14,13 @@ impl Pinned {
     pub fn in_store(store: &Path) -> Self {
         let entries = fs::read_dir(store).into_iter().flatten().flatten();
         Self(entries.flat_map(|entry| fs::canonicalize(entry.path())).map(Into::into).collect())
+    }
+
+    /// Adds a package that may not be there yet.
+    #[must_use]
+    pub fn with(mut self, package: PathBuf) -> Self {
+        self.0.push(package.into());
+        self
     }
 
     /// The folder above the package that holds the path.

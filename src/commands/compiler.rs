@@ -109,7 +109,7 @@ fn build(driver: &Driver) -> Result<()> {
 
     // Nothing has been read from standard input or written so far. From here on the command is ours.
     relay(driver, &said);
-    let build = Build::new(driver, &workspace, settings);
+    let build = Build::new(driver, &workspace, settings)?;
     let perform = |task: &Task| match Frontend::of(&task.job) {
         Some(frontend) if task.job.step == Step::Precompile => {
             Ok(compile::task::prepare(&build, task, &frontend))

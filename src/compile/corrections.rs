@@ -1,4 +1,4 @@
-//! Corrects stock's commands for device code. `docs/corrections.md` gives the reasons.
+//! Puts our headers ahead of the toolchain's in device compiles. `docs/corrections.md` gives the reasons.
 
 use std::path::Path;
 
@@ -10,7 +10,6 @@ use crate::vendor::{Vendor, nvidia};
 pub fn apply(frontend: Frontend, headers: Option<&Path>) -> Frontend {
     let vendor = frontend.value("-triple").and_then(|triple| Vendor::of(triple.to_str()?));
     let Some(vendor) = vendor.filter(|_| frontend.is_device()) else { return frontend };
-    let frontend = frontend.without(vendor.traits().refused_flags);
     let has_wrappers = frontend.values("-internal-isystem").any(|it| Path::new(it).ends_with("stl_wrappers"));
     let Some(headers) = headers.filter(|_| has_wrappers) else { return frontend };
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 
 use super::ir::{self, Findings};
 use super::unique_prefix;
@@ -40,15 +40,11 @@ pub fn function_objects(
     }
     let code = task.scratch_file("bc");
     let again = command.unoptimised(&code);
-    match task
-        .step(Step::DeviceCompile, again.args())?
-        .status
-        .success()
-        .then(|| ir::findings(build, task, &code, None))
-    {
-        Some(Ok(Ok(findings))) => Ok(findings.function_objects),
-        _ => bail!("cannot read the kernels of '{}' a second time", command.source_path().display()),
-    }
+    let output = task.step(Step::DeviceCompile, again.args())?;
+    ensure!(output.status.success(), "cannot compile '{}' a second time", command.source_path().display());
+    // Some of what the front end writes for AMD is valid only once it is optimised. The link then treats these
+    // kernels as it does stock's.
+    Ok(ir::findings(build, task, &code, None)?.map(|findings| findings.function_objects).unwrap_or_default())
 }
 
 pub fn repair_integration_header(build: &Build, task: &Task, frontend: &Frontend) -> Result<()> {

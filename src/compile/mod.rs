@@ -57,10 +57,8 @@ impl Compilation {
         user_headers: Vec<(PathBuf, PathBuf)>,
     ) -> Result<Self> {
         let (invocation, stdin) = (&build.driver.invocation, read_stdin(build)?);
-        let headers = build.driver.toolchain.corrections()?;
-        commands
-            .iter_mut()
-            .for_each(|it| it.edit_frontend(|frontend| corrections::apply(frontend, headers.as_deref())));
+        let headers = build.corrections.as_deref();
+        commands.iter_mut().for_each(|it| it.edit_frontend(|frontend| corrections::apply(frontend, headers)));
         make_reproducible(build.driver, &mut commands, &stdin)?;
         let mut sources = plan::compile::plan(&commands, build.workspace.path())?;
         let mut undelivered = Vec::new();

@@ -64,7 +64,8 @@ pub struct Entry<'a> {
 
 /// Does a job that is one process, and that reads only the files that its arguments name.
 pub fn run(build: &Build, task: &Task) -> Result<Done> {
-    let entry = Entry::open(build, &task.job);
+    // Our own jobs take less time than their keys would.
+    let entry = (task.job.program != build.driver.ourselves).then(|| Entry::open(build, &task.job)).flatten();
     if let Some(done) = entry.as_ref().and_then(|entry| entry.restore(task)) {
         return Ok(done);
     }

@@ -31,6 +31,7 @@ use crate::formats::images;
 use crate::graph::Side;
 use crate::inputs::Inputs;
 use crate::plan::host_link::Word;
+use crate::post_link::protocol::Kernel;
 use crate::stock::LinkRecipe;
 use crate::target::Target;
 use crate::vendor::Vendor;
@@ -115,7 +116,7 @@ impl Link {
         )?;
 
         let devices = Devices::new(build, &self.recipe.devices, &selection);
-        let mut kernels = Vec::new();
+        let mut kernels: Vec<Kernel> = Vec::new();
         let images = if invocation.is_dry_run() {
             devices.show(executor)?
         } else {
@@ -134,9 +135,7 @@ impl Link {
                 ]
                 .concat(),
             )?;
-            kernels.extend(
-                reports.values().flat_map(|report| &report.kernels).map(|kernel| kernel.name.clone()),
-            );
+            kernels.extend(reports.values().flat_map(|report| report.kernels.clone()));
             reports.into_iter().map(|(at, report)| (at, report.images)).collect()
         };
         let product = devices.wrap(executor, &images, invocation.has("-fsycl-link"))?;
@@ -171,21 +170,33 @@ impl Link {
             true => {
                 build.workspace.publish(fs::File::open(build.workspace.path_of(&product[0]))?, &self.output)
             }
-            false => self.check_output(build, &requested, &kernels).and_then(|()| self.tidy_depfile(build)),
+            false => self
+                .check_output(build, &requested, &objects, &kernels)
+                .and_then(|()| self.tidy_depfile(build)),
         }
     }
 
     /// `kernels` are those that the device link saw.
-    fn check_output(&self, build: &Build, requested: &[Target], kernels: &[String]) -> Result<()> {
-        let known = HashSet::from_iter(kernels.iter().map(String::as_str));
+    fn check_output(
+        &self,
+        build: &Build,
+        requested: &[Target],
+        objects: &[check_coverage::Compiled],
+        kernels: &[Kernel],
+    ) -> Result<()> {
+        let known = HashSet::from_iter(kernels.iter().map(|kernel| &*kernel.name));
+        let gave_none = |name: &String| kernels.iter().all(|kernel| kernel.object != *name);
         check_output::check(build.driver, &self.output, |output| {
             let is_requested = |target: &Target| requested.iter().any(|wanted| target.serves(wanted));
             let explain = |names| {
                 let message = format!(
                     "the linker took an object with kernel {names}, but the device link did not find that object"
                 );
-                Diagnostic::warning(Warning::MissingKernel, message)
-                    .note("name the object or its archive on the command line")
+                let cure = match objects.iter().find(|object| object.has_kernels && gave_none(&object.name)) {
+                    Some(object) => format!("'{}' may be damaged; compile it again", object.name),
+                    None => "name the object or its archive on the command line".into(),
+                };
+                Diagnostic::warning(Warning::MissingKernel, message).note(cure)
             };
             Ok(Vec::from_iter(
                 check_output::kernels_without_images(output, is_requested, &known)?.map(explain),

@@ -4,8 +4,9 @@ use crate::llvm::Module;
 
 fn has_lacking_conversion(text: &[u8]) -> bool {
     text.split(|&byte| byte == b'%').skip(1).any(|conversion| {
-        let size = conversion.iter().find(|byte| !b"-+ #.0123456789".contains(byte));
-        size.is_some_and(|size| b"hjzt*".contains(size))
+        let start = conversion.iter().take_while(|byte| b"-+ #.0123456789*".contains(byte)).count();
+        let (options, rest) = conversion.split_at(start);
+        options.ends_with(b".*") || matches!(rest, [b'h', b'h', ..] | [b'j' | b't' | b'z', ..])
     })
 }
 

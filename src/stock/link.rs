@@ -282,7 +282,6 @@ fn per_image_tool(foreach: &Command, vendor: Vendor, stages: &mut Vec<OsString>)
 
     // These mean nothing to bitcode, and would tie this job to the other targets and to this run.
     command.edit_frontend(|frontend| {
-        let frontend = frontend.without(vendor.traits().refused_flags);
         frontend.without("-dumpdir -dwarf-debug-flags -fsycl-int-* -fsycl-unique-prefix=").keeping(|flag| {
             flag.name != "-D" || !flag.text().is_some_and(|name| words::starts(name, "__SYCL_"))
         })

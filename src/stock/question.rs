@@ -54,6 +54,8 @@ impl Question {
                 Role::Ours => continue,
                 Role::Flag if is_done_by_us(&text, links) => continue,
                 _ => {
+                    // Stock would give it to the GPUs too, whose code generators refuse it.
+                    args.extend(text.starts_with("-fcf-protection").then(|| "-Xarch_host".into()));
                     args.extend(argument.spelling());
                     continue;
                 }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::{Toolchain, cache_folder};
+use crate::files::CLOCK_TICK;
 
 macro_rules! files {
     ($($path:literal),*) => { [$(($path, include_str!(concat!("../../toolchains/corrections/", $path)))),*] };
@@ -21,10 +22,14 @@ const FILES: [(&str, &str); 5] = files![
     "before-sm_70/sycl/detail/spirv.hpp"
 ];
 
-/// Gives their folder in a store. It is named by their content, so it never changes once it is there.
-pub(super) fn provide(store: &Path) -> io::Result<PathBuf> {
+/// Their folder in a store. It is named by their content, so it never changes once it is there.
+pub(super) fn folder_in(store: &Path) -> PathBuf {
     let digest = blake3::hash(FILES.map(|(path, text)| [path, text].concat()).concat().as_bytes());
-    let folder = store.join(format!("corrections-{}", &digest.to_hex()[..8]));
+    fs::canonicalize(store).unwrap_or(store.into()).join(format!("corrections-{}", &digest.to_hex()[..8]))
+}
+
+pub(super) fn provide(store: &Path) -> io::Result<PathBuf> {
+    let folder = folder_in(store);
     if !folder.is_dir() {
         fs::create_dir_all(store)?;
         let staging =
@@ -36,6 +41,8 @@ pub(super) fn provide(store: &Path) -> io::Result<PathBuf> {
         // Another command may have been quicker.
         fs::rename(staging.path(), &folder)
             .or_else(|error| if folder.is_dir() { Ok(()) } else { Err(error) })?;
+        // The cache distrusts a header that is as new as the command.
+        std::thread::sleep(2 * CLOCK_TICK);
     }
     fs::canonicalize(folder)
 }

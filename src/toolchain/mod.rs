@@ -77,7 +77,8 @@ impl Toolchain {
             !compiler.ends_with("sycl-offload") && compiler != env::current_exe()?,
             "'{name}' is not a DPC++ toolchain: its clang++ is sycl-offload itself"
         );
-        Ok(Self { pinned: Pinned::in_store(&home.store()), home, release: Release::of(&root), root, tools })
+        let pinned = Pinned::in_store(&home.store()).with(corrections::folder_in(&home.store()));
+        Ok(Self { pinned, home, release: Release::of(&root), root, tools })
     }
 
     pub fn tool(&self, name: &str) -> PathBuf {

@@ -16,5 +16,5 @@ BINARY(atan2) BINARY(fdim) BINARY(fmod) BINARY(hypot) BINARY(nextafter) BINARY(p
 
 DEVICE float scalbnf(float x, int n) { return __spirv_ocl_ldexp(x, n); }
 DEVICE double scalbn(double x, int n) { return __spirv_ocl_ldexp(x, n); }
-DEVICE float remquof(float x, float y, int *quotient) { return __spirv_ocl_remquo(x, y, quotient); }
+DEVICE float remquof(float x, float y, int *quotient) { return __spirv_ocl_remquo(double(x), double(y), quotient); }
 DEVICE double remquo(double x, double y, int *quotient) { return __spirv_ocl_remquo(x, y, quotient); }

@@ -1,4 +1,4 @@
-// Stands in for CUDA's `vprintf`, which lacks C's sizes other than `l` and `ll`, and a precision of `*`. It
+// Stands in for CUDA's `vprintf`, which lacks the sizes `hh`, `j`, `t` and `z`, and a precision of `*`. It
 // puts the format and the arguments into the terms that CUDA has.
 extern "C" __attribute__((sycl_device)) int vprintf(const char *format, void *arguments);
 

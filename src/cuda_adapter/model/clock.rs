@@ -10,7 +10,8 @@ use crate::cuda::{Gpu, Marker, Stream, StreamOptions};
 use crate::error::Result;
 use crate::object::{Lazy, lock};
 
-const ANCHOR_LIFE: Duration = Duration::from_secs(1);
+/// In this time the host's clock and the GPU's drift apart by less than a launch takes.
+const ANCHOR_LIFE: Duration = Duration::from_millis(100);
 
 pub struct Clock {
     gpu: &'static Gpu,
@@ -45,7 +46,11 @@ impl Clock {
         let stream = self.idle_stream.get_or_make(|| Stream::new(self.gpu, StreamOptions::default()))?;
         let marker = stream.mark(true)?;
         marker.synchronize()?;
-        let time = current.as_ref().map_or_else(|| Ok(Self::host_now()), |last| last.time_of(&marker))?;
+        // The runtime dates a submission by the host's clock, so ours must not fall behind that.
+        let time = match &*current {
+            Some(last) => last.time_of(&marker)?.max(last.now()),
+            None => Self::host_now(),
+        };
         Ok(Arc::clone(current.insert(Arc::new(Anchor { marker, time, seen: Instant::now() }))))
     }
 

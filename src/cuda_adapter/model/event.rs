@@ -72,12 +72,12 @@ impl Event {
     /// Waits until that moment has come.
     pub fn time(&self, moment: Moment) -> Result<u64> {
         let Timing { anchor, submitted, start } = self.timing.as_ref().ok_or(Error::NoProfiling)?;
-        let time = match moment {
-            Moment::Submit => *submitted,
-            Moment::Start => anchor.time_of(start)?,
-            Moment::End => anchor.time_of(start)? + self.marker()?.nanoseconds_since(start)?,
-        };
-        // The host's clock and the GPU's drift apart a little.
-        Ok(time.max(*submitted))
+        // The host's clock and the GPU's drift apart a little. That must not shorten the command.
+        let started = || anchor.time_of(start).map(|time| time.max(*submitted));
+        match moment {
+            Moment::Submit => Ok(*submitted),
+            Moment::Start => started(),
+            Moment::End => Ok(started()? + self.marker()?.nanoseconds_since(start)?),
+        }
     }
 }
