@@ -19,6 +19,9 @@ pub fn apply(frontend: Frontend, headers: Option<&Path>) -> Frontend {
         // The first flag puts it ahead of a user's own `-isystem` for SYCL's headers. The second makes it a standard folder.
         let old = Arg::text(headers.join("before-sm_70"));
         flags.extend([Arg::text("-isystem"), old.clone(), Arg::text("-internal-isystem"), old]);
+        if frontend.has("-fno-sycl-early-optimizations") || frontend.has("-disable-llvm-passes") {
+            flags.extend(["-D", "__SYCL_OFFLOAD_NO_OPTIMISER"].map(Arg::text));
+        }
     }
     frontend.with(flags)
 }

@@ -18,9 +18,12 @@ struct __sycl_offload_fences {
   __attribute__((always_inline)) __sycl_offload_fences(__spv::Scope::Flag __scope, _Order::Flag __order)
       : __scope(__scope), __order(__order) {
 #if __SYCL_CUDA_ARCH__ < 600
+    // Only the optimiser removes this call from an atomic of another scope.
+#if defined(__OPTIMIZE__) && !defined(__SYCL_OFFLOAD_NO_OPTIMISER)
     if (__scope == __spv::Scope::CrossDevice && __builtin_constant_p(__scope))
       __sycl_offload_needs_sm_60_for_system_scope_atomics();
-    else if (__scope == __spv::Scope::CrossDevice)
+#endif
+    if (__scope == __spv::Scope::CrossDevice)
       __assert_fail("an atomic of system scope needs sm_60 in -fsycl-targets", "", 0, "");
 #endif
     __fence();
