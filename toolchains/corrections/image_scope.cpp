@@ -1,7 +1,9 @@
-// The runtime copies to an image-scope global only in the first image that lists its id. So each further target
-// lists it under an id of its own, and the linker sends the program's calls here, to be given the right one.
+// The runtime copies to an image-scope global only in the first image that lists its id. So each further
+// target lists it under an id of its own, and the linker sends the program's calls here, to be given the
+// right one.
 //
-// The link defines `TARGETS`: each one's suffix for the ids and its test of `device`, the runtime's favourite first.
+// The link defines `TARGETS`: each one's suffix for the ids and its test of `device`, the runtime's favourite
+// first.
 #include <cstdint>
 #include <mutex>
 #include <set>
@@ -67,13 +69,15 @@ WRAP("_ZN4sycl3_V16detail17device_global_map3addEPKvPKc", void, add, const void 
 WRAP("_ZN4sycl3_V15queue20memcpyToDeviceGlobalEPvPKvbmmRKSt6vectorINS0_5eventESaIS6_EE", sycl::event,
      queue_write, sycl::queue &queue, void *global, const void *from, bool scoped, size_t size, size_t offset,
      const Events &after) {
-  return real_queue_write(queue, alias_for(queue.get_device(), global, scoped), from, scoped, size, offset, after);
+  return real_queue_write(queue, alias_for(queue.get_device(), global, scoped), from, scoped, size, offset,
+                          after);
 }
 
 WRAP("_ZN4sycl3_V15queue22memcpyFromDeviceGlobalEPvPKvbmmRKSt6vectorINS0_5eventESaIS6_EE", sycl::event,
      queue_read, sycl::queue &queue, void *to, const void *global, bool scoped, size_t size, size_t offset,
      const Events &after) {
-  return real_queue_read(queue, to, alias_for(queue.get_device(), global, scoped), scoped, size, offset, after);
+  return real_queue_read(queue, to, alias_for(queue.get_device(), global, scoped), scoped, size, offset,
+                         after);
 }
 
 WRAP("_ZN4sycl3_V17handler20memcpyToDeviceGlobalEPKvS3_bmm", void, handler_write, sycl::handler &handler,

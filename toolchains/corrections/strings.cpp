@@ -69,7 +69,9 @@ size_t checked(size_t count, size_t room) {
 
 DEVICE size_t strlen(const char *text) { return length(text); }
 DEVICE int strcmp(const char *left, const char *right) { return compare(left, right, UNLIMITED, true); }
-DEVICE int strncmp(const char *left, const char *right, size_t most) { return compare(left, right, most, true); }
+DEVICE int strncmp(const char *left, const char *right, size_t most) {
+  return compare(left, right, most, true);
+}
 DEVICE char *strchr(const char *text, int wanted) { return find(text, char(wanted), length(text) + 1); }
 DEVICE size_t strspn(const char *text, const char *set) { return span(text, set, true); }
 DEVICE size_t strcspn(const char *text, const char *set) { return span(text, set, false); }
@@ -109,25 +111,45 @@ DEVICE char *strncat(char *to, const char *from, size_t most) {
 }
 
 DEVICE char *memchr(const char *bytes, int wanted, size_t count) { return find(bytes, char(wanted), count); }
-DEVICE int bcmp(const char *left, const char *right, size_t count) { return compare(left, right, count, false); }
+DEVICE int bcmp(const char *left, const char *right, size_t count) {
+  return compare(left, right, count, false);
+}
 DEVICE char *memmove(char *to, const char *from, size_t count) { return copy(to, from, count); }
 
 DEVICE size_t wcslen(const wchar_t *text) { return length(text); }
 DEVICE wchar_t *wcschr(const wchar_t *text, wchar_t wanted) { return find(text, wanted, length(text) + 1); }
 DEVICE int wcscmp(const wchar_t *left, const wchar_t *right) { return compare(left, right, UNLIMITED, true); }
-DEVICE int wcsncmp(const wchar_t *left, const wchar_t *right, size_t most) { return compare(left, right, most, true); }
-DEVICE wchar_t *wmemchr(const wchar_t *text, wchar_t wanted, size_t count) { return find(text, wanted, count); }
-DEVICE int wmemcmp(const wchar_t *left, const wchar_t *right, size_t count) { return compare(left, right, count, false); }
+DEVICE int wcsncmp(const wchar_t *left, const wchar_t *right, size_t most) {
+  return compare(left, right, most, true);
+}
+DEVICE wchar_t *wmemchr(const wchar_t *text, wchar_t wanted, size_t count) {
+  return find(text, wanted, count);
+}
+DEVICE int wmemcmp(const wchar_t *left, const wchar_t *right, size_t count) {
+  return compare(left, right, count, false);
+}
 DEVICE wchar_t *wmemcpy(wchar_t *to, const wchar_t *from, size_t count) { return copy(to, from, count); }
 DEVICE wchar_t *wmemmove(wchar_t *to, const wchar_t *from, size_t count) { return copy(to, from, count); }
 
 // What `_FORTIFY_SOURCE` calls, with the room that the destination has.
-DEVICE char *__memcpy_chk(char *to, const char *from, size_t count, size_t room) { return copy(to, from, checked(count, room)); }
-DEVICE char *__memmove_chk(char *to, const char *from, size_t count, size_t room) { return copy(to, from, checked(count, room)); }
-DEVICE char *__memset_chk(char *to, int value, size_t count, size_t room) { return fill(to, char(value), checked(count, room)); }
-DEVICE char *__strcpy_chk(char *to, const char *from, size_t room) { return copy(to, from, checked(length(from) + 1, room)); }
-DEVICE char *__stpcpy_chk(char *to, const char *from, size_t room) { return __strcpy_chk(to, from, room) + length(from); }
-DEVICE char *__strncpy_chk(char *to, const char *from, size_t size, size_t room) { return strncpy(to, from, checked(size, room)); }
+DEVICE char *__memcpy_chk(char *to, const char *from, size_t count, size_t room) {
+  return copy(to, from, checked(count, room));
+}
+DEVICE char *__memmove_chk(char *to, const char *from, size_t count, size_t room) {
+  return copy(to, from, checked(count, room));
+}
+DEVICE char *__memset_chk(char *to, int value, size_t count, size_t room) {
+  return fill(to, char(value), checked(count, room));
+}
+DEVICE char *__strcpy_chk(char *to, const char *from, size_t room) {
+  return copy(to, from, checked(length(from) + 1, room));
+}
+DEVICE char *__stpcpy_chk(char *to, const char *from, size_t room) {
+  return __strcpy_chk(to, from, room) + length(from);
+}
+DEVICE char *__strncpy_chk(char *to, const char *from, size_t size, size_t room) {
+  return strncpy(to, from, checked(size, room));
+}
 DEVICE char *__strcat_chk(char *to, const char *from, size_t room) {
   checked(length(to) + length(from) + 1, room);
   return strcat(to, from);

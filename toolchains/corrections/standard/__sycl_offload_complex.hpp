@@ -93,8 +93,8 @@ template <class _Tp> struct __sycl_offload_complex {
       return {0, __y};
     // Scaling by an even power of two keeps the sum below within the normal numbers.
     const _Tp __scale = __larger() > _Limits::max() / 4   ? _Tp(0.5)
-                       : __larger() < _Limits::min() * 4 ? 1 / _Limits::epsilon()
-                                                         : 1;
+                        : __larger() < _Limits::min() * 4 ? 1 / _Limits::epsilon()
+                                                          : 1;
     const _Tp __a = __x * __scale * __scale, __b = __y * __scale * __scale;
     const _Tp __major = __spirv_ocl_sqrt((__abs(__a) + __spirv_ocl_hypot(__a, __b)) / 2);
     const _Tp __minor = __abs(__b) / (2 * __major);
@@ -182,8 +182,8 @@ template <class _Tp> struct __sycl_offload_complex {
       return {__x / 4 / __modulus / __modulus, __spirv_IsNan(__modulus) ? __modulus : __far_angle};
     }
     const _Tp __along = __a == 1 && __abs(__y) < _Limits::epsilon()
-                          ? (__log_two - __spirv_ocl_log(__abs(__y))) / 2
-                          : __spirv_ocl_log1p(4 * __a / ((1 - __a) * (1 - __a) + __y * __y)) / 4;
+                            ? (__log_two - __spirv_ocl_log(__abs(__y))) / 2
+                            : __spirv_ocl_log1p(4 * __a / ((1 - __a) * (1 - __a) + __y * __y)) / 4;
     return {__with_sign(__along, __x), __spirv_ocl_atan2(2 * __y, (1 - __a) * (1 + __a) - __y * __y) / 2};
   }
 

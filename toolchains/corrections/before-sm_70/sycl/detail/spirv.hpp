@@ -1,5 +1,6 @@
 // For NVIDIA's architectures before sm_70, whose atomics the toolchain turns into a trap if they are
-// sequentially consistent. What has no instruction there calls an undefined function, which the link explains.
+// sequentially consistent. What has no instruction there calls an undefined function, which the link
+// explains.
 #pragma once
 #include <sycl/__spirv/spirv_ops.hpp>
 
@@ -46,8 +47,8 @@ struct __sycl_offload_fences {
 };
 
 #define __SYCL_OFFLOAD_FENCED(name, pointer, scope, order, ...)                                              \
-  (__sycl_offload_fences(scope, order),                                                                      \
-   name(pointer, __sycl_offload_fences::__within(scope), __sycl_offload_fences::__within(order), ##__VA_ARGS__))
+  (__sycl_offload_fences(scope, order), name(pointer, __sycl_offload_fences::__within(scope),                \
+                                             __sycl_offload_fences::__within(order), ##__VA_ARGS__))
 #define __spirv_AtomicAnd(...) __SYCL_OFFLOAD_FENCED(__spirv_AtomicAnd, __VA_ARGS__)
 #define __spirv_AtomicExchange(...) __SYCL_OFFLOAD_FENCED(__spirv_AtomicExchange, __VA_ARGS__)
 #define __spirv_AtomicFAddEXT(...) __SYCL_OFFLOAD_FENCED(__spirv_AtomicFAddEXT, __VA_ARGS__)
