@@ -1,4 +1,4 @@
-//! Compiles the CUDA adapter, for the driver to embed, with the profile and the flags of this build.
+//! Compiles an adapter for each back end, for the driver to embed, with the profile and flags of this build.
 //!
 //! It calls `rustc` itself. Stable Cargo cannot hand one package the library of another, and `cargo package`
 //! would leave out a nested package.
@@ -7,8 +7,18 @@ use std::env;
 use std::path::Path;
 use std::process::Command;
 
+const FOLDER: &str = "src/adapter";
+/// Each has a crate root `ur_adapter_NAME.rs`, and becomes `libur_adapter_NAME.so` in `OUT_DIR`.
+const BACK_ENDS: &[&str] = &["cuda"];
+
 fn main() {
-    println!("cargo::rerun-if-changed=src/cuda_adapter");
+    println!("cargo::rerun-if-changed={FOLDER}");
+    for back_end in BACK_ENDS {
+        compile(&format!("ur_adapter_{back_end}"));
+    }
+}
+
+fn compile(library: &str) {
     let required = |name| env::var(name).unwrap_or_else(|_| panic!("Cargo sets {name}"));
     let optional = |name| env::var(name).ok().filter(|value| !value.is_empty());
 
@@ -16,15 +26,16 @@ fn main() {
     let mut rustc = Command::new(programs.next().unwrap_or_default());
     rustc
         .args(programs)
-        .args(["src/cuda_adapter/lib.rs", "--edition=2024", "--crate-type=cdylib"])
-        .args(["--crate-name=ur_adapter_cuda", "--cap-lints=allow"])
+        .arg(format!("{FOLDER}/{library}.rs"))
+        .arg(format!("--crate-name={library}"))
+        .args(["--edition=2024", "--crate-type=cdylib", "--cap-lints=allow"])
         .arg(format!("--target={}", required("TARGET")))
         .args(optional("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")))
         .arg(format!("-Copt-level={}", required("OPT_LEVEL")))
         .arg(format!("-Cdebug-assertions={}", env::var_os("CARGO_CFG_DEBUG_ASSERTIONS").is_some()))
         // Cargo tells a script only whether there is to be debug information.
         .arg(if required("DEBUG") == "false" { "-Cstrip=debuginfo" } else { "-Cdebuginfo=limited" })
-        // These drop most of the standard library, and make one piece of code of a launch's many steps.
+        // These drop most of the standard library, and let a launch be inlined across modules.
         .args(if required("OPT_LEVEL") == "0" { &[][..] } else { &["-Clto", "-Ccodegen-units=1"] })
         .args(optional("CARGO_ENCODED_RUSTFLAGS").iter().flat_map(|flags| flags.split('\x1f')))
         // Whatever those flags say, a bug must become an exception and not end the user's program.
@@ -32,6 +43,6 @@ fn main() {
         // The SYCL runtime closes its adapters at exit, while other threads may still be in them.
         .arg("-Clink-arg=-Wl,-z,nodelete")
         .arg("-o")
-        .arg(Path::new(&required("OUT_DIR")).join("libur_adapter_cuda.so"));
-    assert!(rustc.status().is_ok_and(|status| status.success()), "cannot compile the CUDA adapter");
+        .arg(Path::new(&required("OUT_DIR")).join(format!("lib{library}.so")));
+    assert!(rustc.status().is_ok_and(|status| status.success()), "cannot compile {library}");
 }
