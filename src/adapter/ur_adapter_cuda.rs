@@ -1,16 +1,23 @@
 //! `libur_adapter_cuda.so.0`: the Unified Runtime (UR) adapter through which DPC++'s SYCL runtime
-//! reaches NVIDIA GPUs. It shares no code with the driver and depends on no crate.
+//! reaches NVIDIA GPUs. It shares no code with the compiler driver and depends on no crate.
 //!
-//! Each module uses only those after it:
+//! Each back end has a root like this one, and shares all modules but its own. Each module uses only
+//! those after it:
 //!
 //! - [`ur`]: the functions that the SYCL runtime calls;
 //! - [`model`]: devices, queues, buffers and kernels, in safe Rust;
-//! - [`cuda`]: `libcuda.so.1`, loaded at run time;
-//! - [`object`] and [`error`].
+//! - [`cuda`]: the back end, which the two above know only as `crate::backend`;
+//! - [`types`]: the plain types in which they all talk.
 #![deny(clippy::undocumented_unsafe_blocks, clippy::missing_safety_doc, unsafe_op_in_unsafe_fn)]
 
 mod cuda;
-mod error;
 mod model;
-mod object;
+mod types;
 mod ur;
+
+pub(crate) use cuda as backend;
+
+/// By this name the compiler driver knows a library as its own.
+#[allow(unsafe_code)]
+#[unsafe(no_mangle)]
+static SYCL_OFFLOAD_CUDA_ADAPTER: u8 = 0;

@@ -1,6 +1,15 @@
 //! A device image as CUDA takes it, and what it says that it was built for.
 
+use std::ffi::CStr;
 use std::sync::Arc;
+
+use super::Gpu;
+
+/// The position of the image for a GPU, given the target of each. All architectures share one fat binary,
+/// in which CUDA chooses, so the GPU does not matter here.
+pub fn select_binary<'a>(_gpu: &Gpu, mut targets: impl Iterator<Item = &'a CStr>) -> Option<usize> {
+    targets.position(|target| target == c"nvptx64")
+}
 
 /// A fat binary, a cubin or PTX.
 #[derive(Clone)]
@@ -24,7 +33,7 @@ impl Code {
     }
 
     /// Such as "machine code for sm_80" and "PTX 8.8 for sm_80". Empty unless it is a fat binary.
-    pub fn contents(&self) -> Vec<String> {
+    pub(super) fn contents(&self) -> Vec<String> {
         fat_binary_entries(self.bytes()).unwrap_or_default()
     }
 }

@@ -6,9 +6,9 @@ use std::mem::transmute;
 use std::ptr::NonNull;
 use std::sync::LazyLock;
 
-use super::names::error;
-use super::{Address, Native, library};
-use crate::error::{Error, Result};
+use super::library;
+use super::names::{error, mem_allocation_type};
+use crate::types::{Address, Error, Native, Result};
 
 /// A handle is null, which CUDA checks for, or names a live object: only CUDA makes one, and the
 /// functions that destroy its object are unsafe.
@@ -64,7 +64,7 @@ macro_rules! functions {
             // handles. For the others the caller answers.
             match FUNCTION.map_or(error::NOT_SUPPORTED, |function| unsafe { function($($parameter),*) }) {
                 0 => Ok(()),
-                code => Err(Error::Cuda { call: stringify!($name), code }),
+                code => Err(Error::Driver { call: stringify!($name), code }),
             }
         }
     };
@@ -83,7 +83,7 @@ pub fn until_nul(buffer: &[u8]) -> String {
 /// Turns one error code into an answer.
 pub fn unless<T>(expected: u32, result: Result<T>) -> Result<Option<T>> {
     match result {
-        Err(Error::Cuda { code, .. }) if code == expected => Ok(None),
+        Err(Error::Driver { code, .. }) if code == expected => Ok(None),
         other => other.map(Some),
     }
 }
@@ -166,7 +166,7 @@ struct AllocationStart {
 
 impl AllocationStart {
     fn on(location: Location) -> Self {
-        Self { kind: super::names::mem_allocation_type::PINNED, handle_types: 0, location, windows_only: 0 }
+        Self { kind: mem_allocation_type::PINNED, handle_types: 0, location, windows_only: 0 }
     }
 }
 

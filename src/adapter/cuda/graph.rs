@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use super::ffi::*;
-use super::operation::Work;
-use super::{Gpu, Launch, Module, Native, Operation, Stream};
-use crate::error::{Error, Result, ensure};
-
-/// Nodes are numbered in the order of their making.
-pub type Node = usize;
+use super::ffi::{
+    CUgraph, CUgraphExec, CUgraphNode, cuGraphAddChildGraphNode, cuGraphAddEmptyNode,
+    cuGraphAddKernelNode_v2, cuGraphAddMemcpyNode, cuGraphAddMemsetNode, cuGraphCreate, cuGraphDestroy,
+    cuGraphExecDestroy, cuGraphExecKernelNodeSetParams_v2, cuGraphInstantiateWithFlags, cuGraphLaunch,
+    cuGraphNodeSetEnabled, output,
+};
+use super::operation::{box_copy, memset};
+use super::{Gpu, Launch, Module, Stream};
+use crate::types::{BoxSide, Error, Native, Node, Operation, Result, Work, ensure};
 
 pub struct Graph {
     gpu: &'static Gpu,
@@ -71,15 +73,17 @@ impl Graph {
         let context = self.gpu.context()?;
         // SAFETY: `add` passes its own graph and nodes. The memory is not touched until a launch.
         self.add(after, |node, graph, after, count| unsafe {
-            match &operation.0 {
+            match *operation.work() {
                 Work::Copy { size: 0, .. } => cuGraphAddEmptyNode(node, graph, after, count),
-                &Work::Copy { to, from, size } => {
-                    let copy =
-                        Copy3d { from: CopySide::at(from), to: CopySide::at(to), extent: [size, 1, 1] };
+                Work::Copy { to, from, size } => {
+                    let at = |address| BoxSide { address, pitch: 0, height: 0 };
+                    let copy = box_copy(at(to), at(from), [size, 1, 1]);
                     cuGraphAddMemcpyNode(node, graph, after, count, &copy, context)
                 }
-                Work::CopyBox(copy) => cuGraphAddMemcpyNode(node, graph, after, count, copy, context),
-                Work::Set(set) => cuGraphAddMemsetNode(node, graph, after, count, set, context),
+                Work::CopyBox { to, from, extent } => {
+                    cuGraphAddMemcpyNode(node, graph, after, count, &box_copy(to, from, extent), context)
+                }
+                Work::Set(fill) => cuGraphAddMemsetNode(node, graph, after, count, &memset(fill), context),
             }
         })
     }

@@ -3,78 +3,13 @@
 //! CUDA's own launch is long enough to push our code out of the processor's nearest cache. So the way to
 //! it is kept short, and all that only a first launch needs is `#[cold]`.
 
-use super::ffi::*;
+use super::ffi::{KernelNode, cuLaunchCooperativeKernel, cuLaunchKernel};
 use super::names::error;
-use super::{Address, Function, Stream};
-use crate::error::{Error, Result};
+use super::{Function, Stream};
+use crate::types::{Address, ArgumentList, Error, Result, Shape};
 
 /// The most bytes that a kernel's parameters can have.
-const MOST_PARAMETER_BYTES: usize = 1 << 15;
-
-/// The bytes of each argument, in the form that CUDA takes.
-pub struct ArgumentList {
-    values: Vec<Vec<u8>>,
-    /// The address of each value. A null follows, which CUDA refuses if the kernel has more parameters.
-    addresses: Vec<Address>,
-    /// The id of the function whose parameters the values are known to be long enough for.
-    checked_for: Option<u64>,
-}
-
-impl Default for ArgumentList {
-    fn default() -> Self {
-        Self { values: Vec::new(), addresses: vec![0], checked_for: None }
-    }
-}
-
-impl Clone for ArgumentList {
-    fn clone(&self) -> Self {
-        let mut copy = Self::default();
-        self.values.iter().enumerate().for_each(|(index, value)| copy.set(index, value));
-        copy
-    }
-}
-
-impl ArgumentList {
-    pub fn values(&self) -> &[Vec<u8>] {
-        &self.values
-    }
-
-    #[inline]
-    pub fn set(&mut self, index: usize, bytes: &[u8]) {
-        match self.values.get_mut(index) {
-            Some(value) if value.len() == bytes.len() => value.copy_from_slice(bytes),
-            _ => self.set_with_new_size(index, bytes),
-        }
-    }
-
-    #[cold]
-    fn set_with_new_size(&mut self, index: usize, bytes: &[u8]) {
-        self.values.resize(self.values.len().max(index + 1), Vec::new());
-        self.addresses.resize(self.values.len() + 1, 0);
-        self.values[index] = bytes.into();
-        self.addresses[index] = self.values[index].as_ptr() as Address;
-        self.checked_for = None;
-    }
-
-    /// CUDA reads as many bytes as each parameter has, whatever the argument.
-    #[cold]
-    fn check(&self, function: &Function, count: usize) -> Result {
-        for (index, wanted) in function.parameter_sizes(count).into_iter().flatten().enumerate() {
-            let given = self.values.get(index).map_or(0, Vec::len);
-            if given < wanted {
-                let problem = format!("kernel argument {index} takes {wanted} bytes, but was given {given}");
-                return Err(Error::Refused(problem));
-            }
-        }
-        Ok(())
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct Shape {
-    pub grid: [u32; 3],
-    pub block: [u32; 3],
-}
+pub const MOST_PARAMETER_BYTES: usize = 1 << 15;
 
 pub struct Launch<'a> {
     pub(super) function: &'a Function,
@@ -91,10 +26,8 @@ impl<'a> Launch<'a> {
         shared_bytes: u32,
         arguments: &'a mut ArgumentList,
     ) -> Result<Self> {
-        if arguments.checked_for != Some(function.id) {
-            arguments.check(function, arguments.values.len())?;
-            arguments.checked_for = Some(function.id);
-        }
+        let count = arguments.values().len();
+        arguments.check_once(function.id, move || function.parameter_sizes(count))?;
         Ok(Self { function, shape, shared_bytes, arguments })
     }
 
@@ -107,7 +40,7 @@ impl<'a> Launch<'a> {
     pub unsafe fn start(&self, stream: &Stream, cooperative: bool) -> Result {
         let stream = stream.enter()?;
         let (kernel, shared, arguments) =
-            (self.function.handle, self.shared_bytes, self.arguments.addresses.as_ptr());
+            (self.function.handle, self.shared_bytes, self.arguments.addresses().as_ptr());
         let Shape { grid: [gx, gy, gz], block: [x, y, z] } = *self.shape;
         // SAFETY: the caller answers for the kernel and its arguments.
         let outcome = unsafe {
@@ -123,10 +56,10 @@ impl<'a> Launch<'a> {
     /// Every argument in the description can be read for the length of any parameter, even where the
     /// driver is too old for the check.
     pub(super) fn with_node<T>(&self, action: impl FnOnce(&KernelNode) -> Result<T>) -> Result<T> {
-        let mut bytes = self.arguments.values.concat();
+        let mut bytes = self.arguments.values().concat();
         bytes.resize(bytes.len() + MOST_PARAMETER_BYTES, 0);
         let (mut addresses, mut next) = (Vec::new(), bytes.as_ptr() as Address);
-        for value in &self.arguments.values {
+        for value in self.arguments.values() {
             addresses.push(next);
             next += value.len();
         }
@@ -145,10 +78,10 @@ impl<'a> Launch<'a> {
     /// Names the missing argument, if that is what CUDA objects to.
     #[cold]
     fn explain(&self, error: Error) -> Error {
-        let count = self.arguments.values.len() + 1;
+        let count = self.arguments.values().len() + 1;
         match error {
-            Error::Cuda { code: error::INVALID_VALUE, .. } => {
-                self.arguments.check(self.function, count).err().unwrap_or(error)
+            Error::Driver { code: error::INVALID_VALUE, .. } => {
+                self.arguments.check(|| self.function.parameter_sizes(count)).err().unwrap_or(error)
             }
             other => other,
         }

@@ -1,56 +1,15 @@
-//! Allocations, and the parts of memory that a GPU may read and write.
+//! Allocations.
 
-use std::marker::PhantomData;
 use std::mem;
-use std::ops::Range;
 use std::ptr;
 
-use super::ffi::*;
+use super::ffi::{
+    cuMemAlloc_v2, cuMemAllocFromPoolAsync, cuMemAllocManaged, cuMemFree_v2, cuMemFreeAsync, cuMemFreeHost,
+    cuMemHostAlloc, cuPointerGetAttributes, output,
+};
 use super::names::{mem_attach, memhostalloc, memorytype, pointer_attribute};
-use super::{Address, Gpu, Pool, Stream};
-use crate::error::{Error, Result, ensure};
-
-/// Memory on the host or on a GPU, which copies and fills may use.
-#[derive(Clone, Copy)]
-pub struct Span<'a> {
-    address: Address,
-    size: usize,
-    _owner: PhantomData<&'a ()>,
-}
-
-impl Span<'_> {
-    /// # Safety
-    ///
-    /// The bytes must stay allocated until all work that was given the span has ended, and no Rust
-    /// reference may cover them meanwhile.
-    pub unsafe fn new(address: Address, size: usize) -> Self {
-        Self { address, size, _owner: PhantomData }
-    }
-
-    pub fn address(self) -> Address {
-        self.address
-    }
-
-    pub fn size(self) -> usize {
-        self.size
-    }
-
-    pub fn part(self, offset: usize, size: usize) -> Result<Self> {
-        ensure(offset.checked_add(size).is_some_and(|end| end <= self.size), Error::InvalidSize)?;
-        Ok(Self { address: self.address + offset, size, ..self })
-    }
-
-    pub fn skip(self, offset: usize) -> Result<Self> {
-        self.part(offset, self.size.saturating_sub(offset))
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
-    Host,
-    Device,
-    Shared,
-}
+use super::{Gpu, Pool, Stream};
+use crate::types::{Address, Kind, Place, Result, Span};
 
 pub struct Memory {
     gpu: &'static Gpu,
@@ -108,15 +67,6 @@ impl Drop for Memory {
         // SAFETY: this is the only owner, and no span outlives it.
         let _ = ready.and_then(|()| unsafe { free(self.address) });
     }
-}
-
-/// The allocation that an address lies in.
-#[derive(Clone)]
-pub struct Place {
-    pub kind: Kind,
-    /// The index of its GPU.
-    pub gpu: usize,
-    pub range: Range<Address>,
 }
 
 /// Asks CUDA, which also knows what other libraries allocated.

@@ -6,10 +6,18 @@ use std::ptr;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use super::ffi::*;
+use super::ffi::{
+    CUfunction, CUmodule, cuFuncGetAttribute, cuFuncGetName, cuFuncGetParamInfo, cuFuncSetAttribute,
+    cuModuleEnumerateFunctions, cuModuleGetFunction, cuModuleGetFunctionCount, cuModuleGetGlobal_v2,
+    cuModuleLoadDataEx, cuModuleUnload, cuOccupancyMaxActiveBlocksPerMultiprocessor, output, unless,
+    until_nul,
+};
 use super::names::{error, func_attribute, jit};
-use super::{Code, Gpu, Native, Span};
-use crate::error::Result;
+use super::{Code, Gpu};
+use crate::types::{Lazy, Native, Result, Span};
+
+/// A kernel must ask before a block of it can have more shared memory than this.
+const USUAL_SHARED_BYTES: usize = 48 << 10;
 
 pub struct Module {
     gpu: &'static Gpu,
@@ -51,6 +59,7 @@ impl Module {
             module: Arc::clone(self),
             handle,
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            has_asked_for_more: Lazy::default(),
         };
         Ok(unless(error::NOT_FOUND, found)?.map(function))
     }
@@ -94,6 +103,7 @@ pub struct Function {
     pub(super) handle: CUfunction,
     /// Unlike the handle, it is never used again.
     pub(super) id: u64,
+    has_asked_for_more: Lazy<()>,
 }
 
 impl Function {
@@ -101,8 +111,8 @@ impl Function {
         self.handle.into()
     }
 
-    /// The sizes of the first `count` parameters, or of all if there are fewer. Drivers before CUDA 12.4
-    /// cannot tell.
+    /// The sizes of the first `count` parameters, or of all if there are fewer. The core does without them
+    /// where a back end cannot tell, as with drivers before CUDA 12.4.
     ///
     /// CUDA shows where they end only by an error, which NVIDIA's tools would report. So a launch asks
     /// about as many as it has arguments.
@@ -113,17 +123,47 @@ impl Function {
         sizes.collect::<Result<_>>().ok()
     }
 
-    pub fn attribute(&self, attribute: u32) -> Result<usize> {
+    /// The most work-items that a work-group has registers for.
+    pub fn max_threads(&self) -> Result<usize> {
+        self.attribute(func_attribute::MAX_THREADS_PER_BLOCK)
+    }
+
+    /// The local memory of the kernel's own variables.
+    pub fn static_local_bytes(&self) -> Result<usize> {
+        self.attribute(func_attribute::SHARED_SIZE_BYTES)
+    }
+
+    pub fn private_bytes(&self) -> Result<usize> {
+        self.attribute(func_attribute::LOCAL_SIZE_BYTES)
+    }
+
+    pub fn registers(&self) -> Result<usize> {
+        self.attribute(func_attribute::NUM_REGS)
+    }
+
+    fn attribute(&self, attribute: u32) -> Result<usize> {
         self.module.gpu.activate()?;
         output(|value| cuFuncGetAttribute(value, attribute, self.handle)).map(|value| value as usize)
     }
 
-    pub fn allow_shared_bytes(&self, bytes: usize) -> Result {
-        self.module.gpu.activate()?;
-        cuFuncSetAttribute(self.handle, func_attribute::MAX_DYNAMIC_SHARED_SIZE_BYTES, bytes as i32)
+    /// Readies it for work-groups with `total_bytes` of local memory. No launch will add more than
+    /// `most_dynamic_bytes` to the kernel's own variables.
+    pub fn allow_local_bytes(&self, total_bytes: usize, most_dynamic_bytes: usize) -> Result {
+        if total_bytes > USUAL_SHARED_BYTES {
+            // It asks for the most, since other threads may be launching the same function with other sizes.
+            self.has_asked_for_more.get_or_make(|| {
+                self.module.gpu.activate()?;
+                cuFuncSetAttribute(
+                    self.handle,
+                    func_attribute::MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                    most_dynamic_bytes as i32,
+                )
+            })?;
+        }
+        Ok(())
     }
 
-    pub fn blocks_per_multiprocessor(&self, threads: usize, shared_bytes: usize) -> Result<usize> {
+    pub fn groups_per_compute_unit(&self, threads: usize, shared_bytes: usize) -> Result<usize> {
         self.module.gpu.activate()?;
         let blocks = output(|blocks| {
             cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, self.handle, threads as i32, shared_bytes)

@@ -145,3 +145,8 @@ pub mod stream {
     pub const DEFAULT: u32 = 0;
     pub const NON_BLOCKING: u32 = 1;
 }
+
+/// `UR_BACKEND_`
+pub mod ur_backend {
+    pub const CUDA: u32 = 3;
+}

@@ -1,8 +1,12 @@
 //! The pools behind CUDA's stream-ordered allocator.
 
 use super::Gpu;
-use super::ffi::*;
-use crate::error::Result;
+use super::ffi::{
+    CUmemoryPool, PoolProperties, cuDeviceGetDefaultMemPool, cuMemPoolCreate, cuMemPoolDestroy,
+    cuMemPoolGetAttribute, cuMemPoolSetAttribute, cuMemPoolTrimTo, output,
+};
+use super::names::mempool_attr;
+use crate::types::{PoolAttribute, Result};
 
 pub struct Pool {
     pub gpu: &'static Gpu,
@@ -23,7 +27,7 @@ impl Pool {
         gpu.activate()?;
         Ok(Self {
             gpu,
-            handle: output(|pool| cuDeviceGetDefaultMemPool(pool, gpu.native))?,
+            handle: output(|pool| cuDeviceGetDefaultMemPool(pool, gpu.handle))?,
             is_default: true,
         })
     }
@@ -32,19 +36,29 @@ impl Pool {
         self.handle
     }
 
-    pub fn attribute(&self, attribute: u32) -> Result<u64> {
+    pub fn attribute(&self, attribute: PoolAttribute) -> Result<u64> {
         self.gpu.activate()?;
-        output(|value| cuMemPoolGetAttribute(self.handle, attribute, value))
+        output(|value| cuMemPoolGetAttribute(self.handle, attribute_name(attribute), value))
     }
 
-    pub fn set_attribute(&self, attribute: u32, value: u64) -> Result {
+    pub fn set_attribute(&self, attribute: PoolAttribute, value: u64) -> Result {
         self.gpu.activate()?;
-        cuMemPoolSetAttribute(self.handle, attribute, &value)
+        cuMemPoolSetAttribute(self.handle, attribute_name(attribute), &value)
     }
 
     pub fn trim_to(&self, bytes: usize) -> Result {
         self.gpu.activate()?;
         cuMemPoolTrimTo(self.handle, bytes)
+    }
+}
+
+fn attribute_name(attribute: PoolAttribute) -> u32 {
+    match attribute {
+        PoolAttribute::ReleaseThreshold => mempool_attr::RELEASE_THRESHOLD,
+        PoolAttribute::Reserved => mempool_attr::RESERVED_MEM_CURRENT,
+        PoolAttribute::MostReserved => mempool_attr::RESERVED_MEM_HIGH,
+        PoolAttribute::Used => mempool_attr::USED_MEM_CURRENT,
+        PoolAttribute::MostUsed => mempool_attr::USED_MEM_HIGH,
     }
 }
 

@@ -1,22 +1,22 @@
 //! Streams, and CUDA's events. Those are called markers here, to keep them apart from SYCL's.
 
-use super::ffi::*;
+use super::ffi::{
+    CUcontext, CUevent, CUstream, cuCtxGetCurrent, cuCtxGetDevice, cuCtxGetStreamPriorityRange,
+    cuCtxSetCurrent, cuEventCreate, cuEventDestroy_v2, cuEventElapsedTime, cuEventQuery, cuEventRecord,
+    cuEventSynchronize, cuMemPrefetchAsync, cuMemcpyAsync, cuStreamCreateWithPriority, cuStreamDestroy_v2,
+    cuStreamGetCtx, cuStreamQuery, cuStreamSynchronize, cuStreamWaitEvent, output, unless,
+};
 use super::names::{error, event, stream};
-use super::{Address, Gpu, Native, Operation, Span};
-use crate::error::{Error, Result, ensure};
-use crate::object::lock;
+use super::{Gpu, operation};
+use crate::types::{Address, Error, Native, Operation, Result, Span, StreamOptions, ensure, lock};
+
+/// CUDA has this many hardware queues for a context, so more streams would not overlap.
+pub const MOST_USEFUL_STREAMS: usize = 8;
 
 pub struct Stream {
     pub gpu: &'static Gpu,
     handle: CUstream,
     owned: bool,
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct StreamOptions {
-    /// Whether it takes turns with CUDA's default stream.
-    pub blocking: bool,
-    pub urgent: bool,
 }
 
 impl Stream {
@@ -52,7 +52,7 @@ impl Stream {
         cuCtxSetCurrent(context)?;
         let device = output(cuCtxGetDevice)?;
         cuCtxSetCurrent(before)?;
-        let gpu = *gpus.iter().find(|gpu| gpu.native == device).ok_or(Error::WrongDevice)?;
+        let gpu = *gpus.iter().find(|gpu| gpu.handle == device).ok_or(Error::WrongDevice)?;
         ensure(gpu.context()? == context, Error::WrongDevice)?;
         Ok(Self { gpu, handle, owned: owned && !is_default })
     }
@@ -68,7 +68,7 @@ impl Stream {
     }
 
     pub fn run(&self, operation: &Operation) -> Result {
-        operation.start(self.enter()?)
+        operation::start(operation, self.enter()?)
     }
 
     /// Copies `bytes` to the start of `to`, and waits for that.
@@ -80,7 +80,7 @@ impl Stream {
     }
 
     pub fn prefetch(&self, address: Address, size: usize) -> Result {
-        cuMemPrefetchAsync(address, size, self.gpu.native, self.enter()?)
+        cuMemPrefetchAsync(address, size, self.gpu.handle, self.enter()?)
     }
 
     pub fn is_idle(&self) -> Result<bool> {

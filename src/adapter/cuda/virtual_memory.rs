@@ -4,9 +4,14 @@
 
 use std::ops::Range;
 
-use super::ffi::*;
-use super::{Address, Gpu};
-use crate::error::Result;
+use super::Gpu;
+use super::ffi::{
+    AccessDescription, AllocationProperties, CUmemGenericAllocationHandle, cuMemAddressFree,
+    cuMemAddressReserve, cuMemCreate, cuMemGetAccess, cuMemGetAllocationGranularity, cuMemMap, cuMemRelease,
+    cuMemSetAccess, cuMemUnmap, output,
+};
+use super::names::{mem_access_flags_prot, mem_alloc_granularity};
+use crate::types::{Address, Granularity, Protection, Result};
 
 pub struct PhysicalMemory {
     pub gpu: &'static Gpu,
@@ -36,7 +41,11 @@ impl Drop for PhysicalMemory {
     }
 }
 
-pub fn granularity(gpu: &Gpu, option: u32) -> Result<usize> {
+pub fn granularity(gpu: &Gpu, granularity: Granularity) -> Result<usize> {
+    let option = match granularity {
+        Granularity::Minimum => mem_alloc_granularity::MINIMUM,
+        Granularity::Recommended => mem_alloc_granularity::RECOMMENDED,
+    };
     output(|bytes| cuMemGetAllocationGranularity(bytes, &AllocationProperties::new(gpu.location()), option))
 }
 
@@ -56,7 +65,12 @@ pub fn unmap(owner: &Gpu, range: &Range<Address>) -> Result {
     cuMemUnmap(range.start, range.len())
 }
 
-pub fn set_access(owner: &Gpu, users: &[&Gpu], range: &Range<Address>, flags: u32) -> Result {
+pub fn set_access(owner: &Gpu, users: &[&Gpu], range: &Range<Address>, protection: Protection) -> Result {
+    let flags = match protection {
+        Protection::NoAccess => mem_access_flags_prot::NONE,
+        Protection::Read => mem_access_flags_prot::READ,
+        Protection::ReadWrite => mem_access_flags_prot::READWRITE,
+    };
     owner.activate()?;
     let wishes =
         Vec::from_iter(users.iter().map(|gpu| AccessDescription { location: gpu.location(), flags }));
@@ -64,7 +78,11 @@ pub fn set_access(owner: &Gpu, users: &[&Gpu], range: &Range<Address>, flags: u3
     unsafe { cuMemSetAccess(range.start, range.len(), wishes.as_ptr(), wishes.len()) }
 }
 
-pub fn access(gpu: &Gpu, address: Address) -> Result<u32> {
+pub fn access(gpu: &Gpu, address: Address) -> Result<Protection> {
     gpu.activate()?;
-    output(|flags| cuMemGetAccess(flags, &gpu.location(), address)).map(|flags| flags as u32)
+    Ok(match output(|flags| cuMemGetAccess(flags, &gpu.location(), address))? as u32 {
+        mem_access_flags_prot::READ => Protection::Read,
+        mem_access_flags_prot::READWRITE => Protection::ReadWrite,
+        _ => Protection::NoAccess,
+    })
 }

@@ -1,19 +1,18 @@
-//! A kernel's arguments, and the layout of its dynamic shared memory.
+//! A kernel's arguments, and the layout of its dynamic local memory.
 
 use std::mem;
 use std::sync::Weak;
 
 use super::{Access, Buffer};
-use crate::cuda::{ArgumentList, Gpu, Stream};
-use crate::error::{Error, Result, ensure};
-use crate::object::{Object, Shared};
+use crate::backend::{Gpu, MOST_PARAMETER_BYTES, Stream};
+use crate::types::{ArgumentList, Error, Object, Result, Shared, ensure};
 
 /// What device code may assume of scratch memory, and the most that any type needs.
 const SCRATCH_ALIGNMENT: usize = 128;
 /// Programs ask for bytes, and then read them as vectors.
 const LEAST_ALIGNMENT: usize = 16;
-/// No kernel can have more parameters than CUDA has bytes for them.
-pub const MOST_ARGUMENTS: usize = 1 << 15;
+/// No kernel can have more parameters than there are bytes for them.
+pub const MOST_ARGUMENTS: usize = MOST_PARAMETER_BYTES;
 
 pub enum Argument<'a> {
     Value(&'a [u8]),
@@ -77,7 +76,7 @@ impl Arguments {
         self.given == self.sources.len()
     }
 
-    /// Gives each local argument its offset in dynamic shared memory, and returns that memory's size.
+    /// Gives each local argument its offset in dynamic local memory, and returns that memory's size.
     ///
     /// That memory starts at the address `base`, behind the kernel's own variables, and its first
     /// `reserved` bytes are taken. Scratch memory looks like any local argument, but is the last.
@@ -148,7 +147,7 @@ mod tests {
     }
 
     #[test]
-    fn alignment_counts_from_the_start_of_all_shared_memory() {
+    fn alignment_counts_from_the_start_of_all_local_memory() {
         assert_eq!(offsets(16, 0, &[8, 8]), (vec![0, 112], 120));
     }
 

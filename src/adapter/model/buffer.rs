@@ -4,9 +4,10 @@ use std::sync::{Arc, Mutex};
 
 use super::Context;
 use super::device::per_device;
-use crate::cuda::{Address, Gpu, Kind, Memory, Operation, Span, Stream, StreamOptions};
-use crate::error::{Error, Result, ensure};
-use crate::object::{Lazy, Shared, lock};
+use crate::backend::{Gpu, Memory, Stream};
+use crate::types::{
+    Address, Error, Kind, Lazy, Operation, Result, Shared, Span, StreamOptions, ensure, lock,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {

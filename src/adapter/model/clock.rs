@@ -1,14 +1,13 @@
 //! A GPU's time in nanoseconds, for profiling.
 //!
-//! CUDA tells only the time between two markers, as a 32-bit float. Measured from one fixed marker,
+//! The driver tells only the time between two markers, as a 32-bit float. Measured from one fixed marker,
 //! times would be 8 µs coarse after two minutes. So they are measured from a recent one.
 
 use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
-use crate::cuda::{Gpu, Marker, Stream, StreamOptions};
-use crate::error::Result;
-use crate::object::{Lazy, lock};
+use crate::backend::{Gpu, Marker, Stream};
+use crate::types::{Lazy, Result, StreamOptions, lock};
 
 /// In this time the host's clock and the GPU's drift apart by less than a launch takes.
 const ANCHOR_LIFE: Duration = Duration::from_millis(100);

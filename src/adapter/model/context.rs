@@ -1,11 +1,10 @@
-//! A set of devices. All SYCL contexts share each GPU's primary CUDA context.
+//! A set of devices. A context has nothing of its own in the back end, so all contexts share each GPU.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::Device;
-use crate::error::{Error, Result, ensure};
-use crate::object::{Shared, lock};
+use crate::types::{Error, Result, Shared, ensure, lock};
 
 pub struct Context {
     /// Unlike an address, it is never used again.

@@ -8,9 +8,8 @@ use std::sync::Arc;
 
 use super::Context;
 use super::clock::{Anchor, Clock};
-use crate::cuda::{Marker, Stream};
-use crate::error::{Error, Result};
-use crate::object::{Lazy, Shared};
+use crate::backend::{Marker, Stream};
+use crate::types::{Error, Lazy, Result, Shared};
 
 pub struct Event {
     pub context: Shared<Context>,

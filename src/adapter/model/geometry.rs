@@ -1,14 +1,12 @@
-//! Divides a range into work-groups. Dimension 0 is CUDA's x, the one that varies fastest.
+//! Divides a range into work-groups. Dimension 0 is x, the one that varies fastest.
 
 use std::array;
 
-use super::WARP;
-use crate::error::{Error, Result, ensure};
+use crate::backend;
+use crate::types::{Error, Result, ensure};
 
 /// Groups of this size keep every GPU full, and stream memory faster than the largest do.
 const GOOD_SIZE: usize = 256;
-/// A group of this size or less leaves a multiprocessor half empty.
-const POOR_SIZE: usize = WARP;
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct NdRange {
@@ -38,6 +36,7 @@ pub struct Limits {
     pub required: Option<[usize; 3]>,
     pub block: [usize; 3],
     pub grid: [usize; 3],
+    pub sub_group_size: usize,
     pub threads: usize,
     /// At most `threads`; less if the kernel needs many registers.
     pub threads_with_registers: usize,
@@ -61,8 +60,9 @@ impl Limits {
             None => Ok(()),
             // The runtime explains that error by the launch's own size, and divides by zero if there is none.
             Some(axis) if self.required.is_some() => Err(Error::Refused(format!(
-                "the kernel's required work-group size makes {} work-groups in one dimension, and CUDA allows {}",
+                "the kernel's required work-group size makes {} work-groups in one dimension, and {} allows {}",
                 global[axis] / local[axis],
+                backend::NAME,
                 self.grid[axis]
             ))),
             Some(_) => Err(Error::TooManyWorkGroups),
@@ -78,12 +78,14 @@ impl Limits {
         if !(1..=self.threads_with_registers).contains(&total(least)) {
             let ([x, y, z], most) = (global, self.grid[1]);
             return Err(Error::Refused(format!(
-                "no work-group size divides the range {{{z}, {y}, {x}}} into a grid that CUDA can launch; \
-                 all dimensions but the last are limited to {most} work-groups"
+                "no work-group size divides the range {{{z}, {y}, {x}}} into a grid that {} can launch; \
+                 all dimensions but the last are limited to {most} work-groups",
+                backend::NAME
             )));
         }
         let good = self.grow(global, least, GOOD_SIZE.min(self.threads_with_registers));
-        let is_poor = total(good) <= POOR_SIZE && good != global;
+        // Groups of one sub-group or less leave a compute unit half empty.
+        let is_poor = total(good) <= self.sub_group_size && good != global;
         Ok(if is_poor { self.grow(global, least, self.threads_with_registers) } else { good })
     }
 
@@ -92,8 +94,9 @@ impl Limits {
         for axis in 0..3 {
             let room = (target * local[axis] / total(local)).min(self.block[axis]).min(global[axis]);
             let divides = |size: &usize| global[axis].is_multiple_of(*size);
-            let whole_warps = (4..=room / WARP).rev().map(|warps| warps * WARP);
-            let mut sizes = whole_warps.chain((1..=room).rev()).filter(|&size| size >= local[axis]);
+            let whole_sub_groups =
+                (4..=room / self.sub_group_size).rev().map(|count| count * self.sub_group_size);
+            let mut sizes = whole_sub_groups.chain((1..=room).rev()).filter(|&size| size >= local[axis]);
             local[axis] = sizes.find(divides).unwrap_or(local[axis]);
         }
         local
@@ -112,6 +115,7 @@ mod tests {
         required: None,
         block: [1024, 1024, 64],
         grid: [i32::MAX as usize, 65535, 65535],
+        sub_group_size: 32,
         threads: 1024,
         threads_with_registers: 640,
     };
@@ -135,7 +139,7 @@ mod tests {
     }
 
     #[test]
-    fn every_choice_is_a_launch_that_cuda_accepts() {
+    fn every_choice_is_within_the_limits() {
         let sizes = [1, 2, 3, 31, 64, 100, 257, 1023, 4096, 65535, 65536, 131_074, 3_000_000];
         for index in 0..sizes.len().pow(3) {
             let global = [0, 1, 2].map(|axis| sizes[index / sizes.len().pow(axis) % sizes.len()]);

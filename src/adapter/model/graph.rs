@@ -1,13 +1,12 @@
-//! Commands that are recorded once, as a CUDA graph, and run many times.
+//! Commands that are recorded once, as a graph of the back end, and run many times.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::kernel::Call;
 use super::{Access, Argument, Buffer, Context, Device, Kernel, NdRange, Transfer};
-use crate::cuda::{self, Native, Node, Stream};
-use crate::error::{Error, Result, ensure};
-use crate::object::{Object, Shared, lock, share};
+use crate::backend::{self, Stream};
+use crate::types::{Error, Native, Node, Object, Result, Shared, ensure, lock, share};
 
 #[derive(Clone, Copy, Default)]
 pub struct GraphOptions {
@@ -25,7 +24,7 @@ pub struct Graph {
 }
 
 struct State {
-    cuda: cuda::Graph,
+    raw: backend::Graph,
     kernels: BTreeMap<Node, (Shared<KernelNode>, RecordedKernel)>,
     /// The buffers of each command that has any.
     buffers: BTreeMap<Node, Vec<(Shared<Buffer>, Access)>>,
@@ -54,8 +53,8 @@ pub struct KernelUpdate<'a> {
 }
 
 impl RecordedKernel {
-    /// CUDA has no empty grid. Such a node gets a grid of one work-group, and is disabled.
-    fn launch(&mut self, device: &Device) -> Result<cuda::Launch<'_>> {
+    /// A grid cannot be empty. Such a node gets a grid of one work-group, and is disabled.
+    fn launch(&mut self, device: &Device) -> Result<backend::Launch<'_>> {
         let mut range = self.range;
         if range.is_empty() {
             range.local = self.kernel.on(device)?.limits.required;
@@ -91,24 +90,24 @@ impl Graph {
     pub fn new(context: &Context, device: Shared<Device>, options: GraphOptions) -> Result<Self> {
         context.require(&device)?;
         let (kernels, buffers, distinct_buffers) = Default::default();
-        let state = State { cuda: cuda::Graph::new(device.gpu)?, kernels, buffers, distinct_buffers };
+        let state = State { raw: backend::Graph::new(device.gpu)?, kernels, buffers, distinct_buffers };
         Ok(Self { device, options, state: Mutex::new(state) })
     }
 
     pub fn native(&self) -> Native {
-        lock(&self.state).cuda.native()
+        lock(&self.state).raw.native()
     }
 
     /// Locks the graph, and gives the nodes that a new command must follow.
     fn begin(&self, after: &[Node]) -> (MutexGuard<'_, State>, Vec<Node>) {
         let state = lock(&self.state);
-        let after = if self.options.in_order { Vec::from_iter(state.cuda.last_node()) } else { after.into() };
+        let after = if self.options.in_order { Vec::from_iter(state.raw.last_node()) } else { after.into() };
         (state, after)
     }
 
     pub fn add_empty(&self, after: &[Node]) -> Result<Node> {
         let (mut state, after) = self.begin(after);
-        state.cuda.add_empty(&after)
+        state.raw.add_empty(&after)
     }
 
     /// Gives the last of its nodes.
@@ -116,8 +115,8 @@ impl Graph {
         let operations = transfer.operations(self.device.gpu)?;
         let Some((first, rest)) = operations.split_first() else { return self.add_empty(after) };
         let (mut state, after) = self.begin(after);
-        let first = state.cuda.add_operation(&after, first)?;
-        let last = rest.iter().try_fold(first, |last, next| state.cuda.add_operation(&[last], next))?;
+        let first = state.raw.add_operation(&after, first)?;
+        let last = rest.iter().try_fold(first, |last, next| state.raw.add_operation(&[last], next))?;
         state.uses(last, transfer.buffers().map(|(buffer, access)| (buffer.clone(), access)).collect());
         Ok(last)
     }
@@ -133,24 +132,24 @@ impl Graph {
         let mut recorded = RecordedKernel { kernel, call, range };
         let buffers = recorded.call.arguments.buffers().collect::<Result<_>>()?;
         let (mut state, after) = self.begin(after);
-        let node = share(KernelNode(state.cuda.add_kernel(&after, &recorded.launch(&self.device)?)?));
+        let node = share(KernelNode(state.raw.add_kernel(&after, &recorded.launch(&self.device)?)?));
         state.uses(node.0, buffers);
         state.kernels.insert(node.0, (Arc::clone(&node), recorded));
         Ok(node)
     }
 
-    /// `child` holds what the program added through CUDA itself.
+    /// `child` holds what the program added through the driver itself.
     pub fn add_graph(&self, after: &[Node], child: &Graph) -> Result<Node> {
         ensure(!std::ptr::eq(self, child), Error::InvalidValue)?;
         let (mut state, after) = self.begin(after);
-        state.cuda.add_graph(&after, &mut lock(&child.state).cuda)
+        state.raw.add_graph(&after, &mut lock(&child.state).raw)
     }
 
     pub fn finalize(&self) -> Result {
-        let State { cuda, kernels, .. } = &mut *lock(&self.state);
-        cuda.instantiate()?;
+        let State { raw, kernels, .. } = &mut *lock(&self.state);
+        raw.instantiate()?;
         let mut empty = kernels.iter().filter(|(_, (_, kernel))| kernel.range.is_empty());
-        empty.try_for_each(|(&node, _)| cuda.set_enabled(node, false))
+        empty.try_for_each(|(&node, _)| raw.set_enabled(node, false))
     }
 
     /// Runs that were submitted before keep the old values.
@@ -163,19 +162,19 @@ impl Graph {
         let mut changed = recorded.clone();
         changed.apply(update)?;
         let buffers = changed.call.arguments.buffers().collect::<Result<_>>()?;
-        state.cuda.set_kernel(node, &changed.launch(&self.device)?)?;
+        state.raw.set_kernel(node, &changed.launch(&self.device)?)?;
         if changed.range.is_empty() != recorded.range.is_empty() {
-            state.cuda.set_enabled(node, !changed.range.is_empty())?;
+            state.raw.set_enabled(node, !changed.range.is_empty())?;
         }
         *recorded = changed;
         state.uses(node, buffers);
         Ok(())
     }
 
-    /// Brings the buffers to the GPU, and has `launch` start the CUDA graph.
-    pub fn run(&self, stream: &Stream, launch: impl FnOnce(&mut cuda::Graph) -> Result) -> Result {
+    /// Brings the buffers to the GPU, and has `launch` start the back end's graph.
+    pub fn run(&self, stream: &Stream, launch: impl FnOnce(&mut backend::Graph) -> Result) -> Result {
         ensure(stream.gpu.index == self.device.index(), Error::WrongDevice)?;
-        let State { cuda, buffers, distinct_buffers, .. } = &mut *lock(&self.state);
+        let State { raw, buffers, distinct_buffers, .. } = &mut *lock(&self.state);
         let distinct = distinct_buffers.get_or_insert_with(|| {
             let mut all = Vec::from_iter(buffers.values().flatten().cloned());
             all.sort_by_key(|(buffer, access)| (Arc::as_ptr(buffer), *access));
@@ -183,6 +182,6 @@ impl Graph {
             all
         });
         distinct.iter().try_for_each(|(buffer, access)| buffer.bring_to(stream, *access))?;
-        launch(cuda)
+        launch(raw)
     }
 }

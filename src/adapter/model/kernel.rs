@@ -8,13 +8,8 @@ use super::arguments::{Arguments, MOST_ARGUMENTS};
 use super::device::per_device;
 use super::geometry::{Bounds, Limits};
 use super::{Argument, Device, NdRange, Program};
-use crate::cuda::names::{device_attribute, func_attribute};
-use crate::cuda::{ArgumentList, Function, Launch, Shape, Stream};
-use crate::error::{Error, Result};
-use crate::object::{Lazy, Shared, lock};
-
-/// A kernel must ask before a block of it can have more shared memory than this.
-const USUAL_SHARED_BYTES: usize = 48 << 10;
+use crate::backend::{self, Function, Launch, Stream};
+use crate::types::{ArgumentList, Error, Lazy, Properties, Quantity, Result, Shape, Shared, lock};
 
 pub struct Kernel {
     pub program: Shared<Program>,
@@ -52,30 +47,32 @@ pub struct Entry {
     pub function: Function,
     pub bounds: Bounds,
     pub limits: Limits,
-    pub static_shared_bytes: usize,
-    has_asked_for_more: Lazy<()>,
+    pub static_local_bytes: usize,
 }
 
 impl Entry {
     fn find(program: &Program, device: &Device, symbol: &CStr, kernel: &CStr) -> Result<Option<Self>> {
         program.search(device, |image, module| {
             let found = module.function(symbol)?;
-            found.map(|function| Self::new(function, image.metadata.bounds(kernel), device)).transpose()
+            found
+                .map(|function| Self::new(function, image.metadata.bounds(kernel), &device.properties))
+                .transpose()
         })
     }
 
-    fn new(function: Function, bounds: Bounds, device: &Device) -> Result<Self> {
+    fn new(function: Function, bounds: Bounds, device: &Properties) -> Result<Self> {
         let largest = bounds.largest.unwrap_or(device.max_block);
         let threads = device.max_threads.min(bounds.largest_total.unwrap_or(usize::MAX));
         let limits = Limits {
             required: bounds.required,
             block: array::from_fn(|axis| device.max_block[axis].min(largest[axis])),
             grid: device.max_grid,
+            sub_group_size: device.sub_group_size,
             threads,
-            threads_with_registers: threads.min(function.attribute(func_attribute::MAX_THREADS_PER_BLOCK)?),
+            threads_with_registers: threads.min(function.max_threads()?),
         };
-        let static_shared_bytes = function.attribute(func_attribute::SHARED_SIZE_BYTES)?;
-        Ok(Self { function, bounds, limits, static_shared_bytes, has_asked_for_more: Lazy::default() })
+        let static_local_bytes = function.static_local_bytes()?;
+        Ok(Self { function, bounds, limits, static_local_bytes })
     }
 
     #[cold]
@@ -86,10 +83,10 @@ impl Entry {
         Ok(KnownShape { device: device.index(), range: *range, shape })
     }
 
-    /// Works out the local and the buffer arguments, and gives the size of dynamic shared memory.
+    /// Works out the local and the buffer arguments, and gives the size of dynamic local memory.
     #[inline(never)]
     fn place(&self, device: &Device, arguments: &mut Arguments, reserved_bytes: usize) -> Result<u32> {
-        let bytes = arguments.place_locals(self.static_shared_bytes, reserved_bytes.min(u32::MAX as usize));
+        let bytes = arguments.place_locals(self.static_local_bytes, reserved_bytes.min(u32::MAX as usize));
         self.make_room(device, bytes)?;
         arguments.place_buffers(device.gpu).map(|()| bytes as u32)
     }
@@ -118,18 +115,13 @@ impl Entry {
 
     fn make_room(&self, device: &Device, dynamic_bytes: usize) -> Result {
         let (wanted, most) =
-            (self.static_shared_bytes.saturating_add(dynamic_bytes), device.max_shared_bytes);
+            (self.static_local_bytes.saturating_add(dynamic_bytes), device.properties.max_local_bytes);
         if wanted > most {
             let problem =
                 format!("the kernel needs {wanted} bytes of local memory, and the device has {most}");
             return Err(Error::Refused(problem));
         }
-        if wanted > USUAL_SHARED_BYTES {
-            // Always the most, since other threads may be launching the same function.
-            let ask = || self.function.allow_shared_bytes(most - self.static_shared_bytes);
-            self.has_asked_for_more.get_or_make(ask)?;
-        }
-        Ok(())
+        self.function.allow_local_bytes(wanted, most - self.static_local_bytes)
     }
 
     /// How many work-groups of this shape can run at once.
@@ -137,8 +129,8 @@ impl Entry {
         if threads > self.limits.threads_with_registers || self.make_room(device, dynamic_bytes).is_err() {
             return Ok(0);
         }
-        let multiprocessors = device.gpu.attribute(device_attribute::MULTIPROCESSOR_COUNT)?;
-        Ok(multiprocessors * self.function.blocks_per_multiprocessor(threads, dynamic_bytes)?)
+        let compute_units = backend::quantity(device.gpu, Quantity::ComputeUnits)?;
+        Ok(compute_units * self.function.groups_per_compute_unit(threads, dynamic_bytes)?)
     }
 }
 
@@ -220,7 +212,7 @@ impl Kernel {
             Some(known) => known,
             None => last_shape.insert(entry.shape(device, range)?),
         };
-        let shared_bytes = match reserved_bytes {
+        let local_bytes = match reserved_bytes {
             0 if arguments.are_all_given() => 0,
             _ => entry.place(device, arguments, reserved_bytes)?,
         };
@@ -228,6 +220,6 @@ impl Kernel {
             None => &mut arguments.list,
             Some(_) => entry.append_offset(&arguments.list, range.offset, with_offset)?,
         };
-        Launch::new(&entry.function, &known.shape, shared_bytes, list)
+        Launch::new(&entry.function, &known.shape, local_bytes, list)
     }
 }

@@ -1,9 +1,7 @@
 //! Memory pools, from which a queue allocates without waiting for the GPU.
 
-use super::Device;
-use crate::cuda::names::mempool_attr;
-use crate::cuda::{self, Memory, Operation, Stream};
-use crate::error::Result;
+use crate::backend::{self, Gpu, Memory, Stream};
+use crate::types::{Operation, PoolAttribute, Result};
 
 #[derive(Clone, Copy, Default)]
 pub struct PoolOptions {
@@ -15,25 +13,25 @@ pub struct PoolOptions {
 }
 
 pub struct Pool {
-    pub cuda: cuda::Pool,
+    pub raw: backend::Pool,
     pub options: PoolOptions,
 }
 
 impl Pool {
-    pub fn new(device: &Device, options: PoolOptions) -> Result<Self> {
-        let cuda = cuda::Pool::new(device.gpu, options.max_size)?;
-        cuda.set_attribute(mempool_attr::RELEASE_THRESHOLD, options.release_threshold as u64)?;
-        Ok(Self { cuda, options })
+    pub fn new(gpu: &'static Gpu, options: PoolOptions) -> Result<Self> {
+        let raw = backend::Pool::new(gpu, options.max_size)?;
+        raw.set_attribute(PoolAttribute::ReleaseThreshold, options.release_threshold as u64)?;
+        Ok(Self { raw, options })
     }
 
-    pub(super) fn default_of(device: &Device) -> Result<Self> {
-        Ok(Self { cuda: cuda::Pool::default_of(device.gpu)?, options: PoolOptions::default() })
+    pub(super) fn default_of(gpu: &'static Gpu) -> Result<Self> {
+        Ok(Self { raw: backend::Pool::default_of(gpu)?, options: PoolOptions::default() })
     }
 
     pub(super) fn allocate(&self, stream: &Stream, size: usize) -> Result<Memory> {
-        let memory = Memory::from_pool(&self.cuda, stream, size)?;
+        let memory = Memory::from_pool(&self.raw, stream, size)?;
         if self.options.zeroed {
-            // CUDA hands out freed memory as it was left.
+            // A pool hands out freed memory as it was left.
             stream.run(&Operation::set(memory.span(), &[0], 1, size)?)?;
         }
         Ok(memory)

@@ -7,12 +7,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::event::Timing;
 use super::{Context, Device, Event};
-use crate::cuda::{Marker, Native, Stream, StreamOptions};
-use crate::error::Result;
-use crate::object::{Lazy, Object, Shared, lock, share};
-
-/// CUDA has this many hardware queues for a context, so more streams would not overlap.
-const MOST_LANES: usize = 8;
+use crate::backend::{MOST_USEFUL_STREAMS, Marker, Stream};
+use crate::types::{Lazy, Native, Object, Result, Shared, StreamOptions, lock, share};
 
 #[derive(Clone, Copy, Default)]
 pub struct QueueOptions {
@@ -99,7 +95,9 @@ impl Queue {
         context.require(&device)?;
         // Starting the GPU is slow and may fail, so it is not left to the first command.
         device.gpu.activate()?;
-        let lanes = (0..if options.out_of_order { MOST_LANES } else { 1 }).map(|_| Lazy::default()).collect();
+        let lanes = (0..if options.out_of_order { MOST_USEFUL_STREAMS } else { 1 })
+            .map(|_| Lazy::default())
+            .collect();
         Ok(Self { context, device, options, lanes, turn: Mutex::new(0), exposed: AtomicBool::new(false) })
     }
 
@@ -112,7 +110,7 @@ impl Queue {
         Ok(queue)
     }
 
-    /// A stream for the program's own CUDA calls, with its context current.
+    /// A stream for the program's own calls to the driver, with its GPU current.
     pub fn native(&self) -> Result<Native> {
         self.exposed.store(true, Ordering::Relaxed);
         let lane = self.lane(0)?;

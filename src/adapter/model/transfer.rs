@@ -1,9 +1,8 @@
-//! Copies and fills of any shape, out of the few shapes that CUDA has.
+//! Copies and fills of any shape, out of the few shapes that a back end has.
 
 use super::{Access, Buffer};
-use crate::cuda::{Gpu, Operation, Pitched, Span, Stream};
-use crate::error::{Error, Result, ensure};
-use crate::object::Shared;
+use crate::backend::{Gpu, Stream};
+use crate::types::{Error, Operation, Pitched, Result, Shared, Span, ensure};
 
 /// A long pattern is written this many times piece by piece, which is slow, and then doubled.
 const SEED_REPEATS: usize = 1 << 15;

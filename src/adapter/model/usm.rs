@@ -4,10 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use super::{Context, Device, Pool};
-use crate::cuda::names::device_attribute::CONCURRENT_MANAGED_ACCESS;
-use crate::cuda::{self, Address, Gpu, Kind, Memory, Place, Stream};
-use crate::error::{Error, Result, ensure};
-use crate::object::lock;
+use crate::backend::{self, Gpu, Memory, Stream};
+use crate::types::{Address, Error, Feature, Kind, Place, Result, ensure, lock};
 
 struct Allocation {
     /// The part that the program was given. For a large alignment there is more around it.
@@ -42,14 +40,15 @@ pub fn allocate_from(pool: &Pool, context: &Context, stream: &Stream, size: usiz
     }
     let memory = pool.allocate(stream, size)?;
     let start = memory.span().address();
-    let place = Place { kind: Kind::Device, gpu: pool.cuda.gpu.index, range: start..start + size };
+    let place = Place { kind: Kind::Device, gpu: pool.raw.gpu.index, range: start..start + size };
     Ok(register(context, place, memory))
 }
 
 fn register(context: &Context, place: Place, memory: Memory) -> Address {
     let start = place.range.start;
     let mut allocations = lock(&ALLOCATIONS);
-    // The program has freed any earlier one here through CUDA. Freeing it again would free the new one.
+    // An entry that overlaps the new memory was freed by the program, through the driver. It is
+    // forgotten, because dropping it would free the new memory.
     let whole = memory.span().address()..memory.span().address() + memory.span().size();
     while let Some((&stale, _)) =
         allocations.range(..whole.end).next_back().filter(|(_, old)| old.place.range.end > whole.start)
@@ -76,22 +75,22 @@ pub fn free_after(stream: &Stream, address: Address) -> Result {
     if address == 0 { Ok(()) } else { unregister(address)?.free_after(stream) }
 }
 
-/// Memory from `cudaMalloc` counts as USM of every context.
+/// Memory that the program allocated through the driver counts as USM of every context.
 pub fn find(context: &Context, address: Address) -> Option<Place> {
     match lock(&ALLOCATIONS).range(..=address).next_back() {
         Some((_, found)) if found.place.range.contains(&address) => {
             (found.context == context.id).then(|| found.place.clone())
         }
-        _ => context.any_device().gpu.activate().ok().and_then(|()| cuda::locate(address)),
+        _ => context.any_device().gpu.activate().ok().and_then(|()| backend::locate(address)),
     }
 }
 
-/// Whether prefetching and advice apply. SYCL allows them for any memory, and CUDA does not.
+/// Whether prefetching and advice apply. SYCL allows them for any memory, and the driver only for shared USM.
 pub fn takes_hints(gpu: &Gpu, address: Address, size: usize) -> Result<bool> {
     gpu.activate()?;
-    let Some(place) = cuda::locate(address).filter(|place| place.kind == Kind::Shared) else {
+    let Some(place) = backend::locate(address).filter(|place| place.kind == Kind::Shared) else {
         return Ok(false);
     };
     ensure(size <= place.range.end - address, Error::InvalidSize)?;
-    Ok(size > 0 && gpu.has(CONCURRENT_MANAGED_ACCESS))
+    Ok(size > 0 && backend::has_feature(gpu, Feature::ConcurrentSharedUsm))
 }

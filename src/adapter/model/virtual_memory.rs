@@ -5,15 +5,13 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use super::{Context, Device};
-use crate::cuda::names::mem_access_flags_prot::NONE;
-use crate::cuda::{Address, Gpu, virtual_memory as cuda};
-use crate::error::{Error, Result, ensure};
-use crate::object::{Shared, lock};
+use crate::backend::{Gpu, virtual_memory as backend};
+use crate::types::{Address, Error, PeerFeature, Protection, Result, Shared, ensure, lock};
 
 pub struct PhysicalMemory {
     pub context: Shared<Context>,
     pub device: Shared<Device>,
-    pub cuda: cuda::PhysicalMemory,
+    pub raw: backend::PhysicalMemory,
 }
 
 /// The end of each mapping and the GPU that has its memory, by its start.
@@ -22,14 +20,13 @@ static MAPPINGS: Mutex<BTreeMap<Address, (Address, &'static Gpu)>> = Mutex::new(
 impl PhysicalMemory {
     pub fn new(context: Shared<Context>, device: Shared<Device>, size: usize) -> Result<Self> {
         context.require(&device)?;
-        Ok(Self { cuda: cuda::PhysicalMemory::new(device.gpu, size)?, context, device })
+        Ok(Self { raw: backend::PhysicalMemory::new(device.gpu, size)?, context, device })
     }
 
-    /// `access` is one of CUDA's protection flags.
-    pub fn map(&self, range: Range<Address>, offset: usize, access: u32) -> Result {
-        self.cuda.map(&range, offset)?;
+    pub fn map(&self, range: Range<Address>, offset: usize, access: Protection) -> Result {
+        self.raw.map(&range, offset)?;
         lock(&MAPPINGS).insert(range.start, (range.end, self.device.gpu));
-        if access == NONE { Ok(()) } else { set_access(&self.context, range, access) }
+        if access == Protection::NoAccess { Ok(()) } else { set_access(&self.context, range, access) }
     }
 }
 
@@ -45,15 +42,20 @@ fn pieces(range: &Range<Address>) -> Result<Vec<(Range<Address>, &'static Gpu)>>
 }
 
 /// For each GPU of the context that can reach the memory. A context often has GPUs that cannot.
-pub fn set_access(context: &Context, range: Range<Address>, access: u32) -> Result {
+pub fn set_access(context: &Context, range: Range<Address>, access: Protection) -> Result {
     pieces(&range)?.into_iter().try_for_each(|(piece, owner)| {
         let gpus = context.devices.iter().map(|device| device.gpu);
-        cuda::set_access(owner, &Vec::from_iter(gpus.filter(|gpu| gpu.can_access(owner))), &piece, access)
+        backend::set_access(
+            owner,
+            &Vec::from_iter(gpus.filter(|gpu| gpu.has_with_peer(PeerFeature::Access, owner) == Ok(true))),
+            &piece,
+            access,
+        )
     })
 }
 
-pub fn access(address: Address) -> Result<u32> {
-    cuda::access(pieces(&(address..address.saturating_add(1)))?[0].1, address)
+pub fn access(address: Address) -> Result<Protection> {
+    backend::access(pieces(&(address..address.saturating_add(1)))?[0].1, address)
 }
 
 pub fn unmap(range: Range<Address>) -> Result {
@@ -61,7 +63,7 @@ pub fn unmap(range: Range<Address>) -> Result {
         // The runtime unmaps a graph's allocations without waiting for its last run.
         owner.synchronize()?;
         let mut mappings = lock(&MAPPINGS);
-        cuda::unmap(owner, &piece)?;
+        backend::unmap(owner, &piece)?;
         mappings.remove(&piece.start);
         Ok(())
     })

@@ -9,9 +9,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 use std::{mem, ptr, slice};
 
-use crate::cuda::{Address, Span};
-use crate::error::{Error, Result, ensure};
-use crate::object::{Object, Shared};
+use crate::types::{Address, Error, Object, Result, Shared, Span, ensure};
 
 type Call<'a> = PhantomData<&'a ()>;
 

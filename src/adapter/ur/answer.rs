@@ -1,8 +1,7 @@
 //! The answer to an info query: a number, a string, a handle or a list, as bytes.
 
 use super::abi::{Length, Out, OutArray, handle};
-use crate::error::Result;
-use crate::object::Shared;
+use crate::types::{Result, Shared};
 
 pub struct Answer(Vec<u8>);
 

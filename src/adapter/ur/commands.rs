@@ -9,11 +9,10 @@ use super::names::{map_flag, usm_advice_flag as advice};
 use super::status::Status;
 use super::structs::Triple;
 use super::transfers::{self, Layout, at, inside};
-use crate::cuda::names::mem_advise;
-use crate::cuda::{Address, Stream};
-use crate::error::{Error, Result};
+use crate::backend::Stream;
 use crate::model::Access::{Read, Write};
 use crate::model::{Buffer, Event, Location, Order, Program, Queue, Transfer, usm};
+use crate::types::{Address, Advice, Error, Result};
 
 pub type EventCount<'a> = HandleCount<'a, Event>;
 pub type Events<'a> = Handles<'a, Event>;
@@ -163,18 +162,18 @@ pub fn prefetch(
     })
 }
 
-/// The runtime's flag, CUDA's advice, and whether that concerns the host. CUDA has no use for others.
-const ADVICE: [(u32, u32, bool); 10] = [
-    (advice::SET_READ_MOSTLY, mem_advise::SET_READ_MOSTLY, false),
-    (advice::CLEAR_READ_MOSTLY | advice::DEFAULT, mem_advise::UNSET_READ_MOSTLY, false),
-    (advice::SET_PREFERRED_LOCATION, mem_advise::SET_PREFERRED_LOCATION, false),
-    (advice::SET_PREFERRED_LOCATION_HOST, mem_advise::SET_PREFERRED_LOCATION, true),
-    (advice::CLEAR_PREFERRED_LOCATION | advice::DEFAULT, mem_advise::UNSET_PREFERRED_LOCATION, false),
-    (advice::CLEAR_PREFERRED_LOCATION_HOST, mem_advise::UNSET_PREFERRED_LOCATION, true),
-    (advice::SET_ACCESSED_BY_DEVICE, mem_advise::SET_ACCESSED_BY, false),
-    (advice::SET_ACCESSED_BY_HOST, mem_advise::SET_ACCESSED_BY, true),
-    (advice::CLEAR_ACCESSED_BY_DEVICE | advice::DEFAULT, mem_advise::UNSET_ACCESSED_BY, false),
-    (advice::CLEAR_ACCESSED_BY_HOST, mem_advise::UNSET_ACCESSED_BY, true),
+/// The runtime's flag, its advice, and whether that concerns the host. Other flags are ignored.
+const ADVICE: [(u32, Advice, bool); 10] = [
+    (advice::SET_READ_MOSTLY, Advice::SetReadMostly, false),
+    (advice::CLEAR_READ_MOSTLY | advice::DEFAULT, Advice::UnsetReadMostly, false),
+    (advice::SET_PREFERRED_LOCATION, Advice::SetPreferredLocation, false),
+    (advice::SET_PREFERRED_LOCATION_HOST, Advice::SetPreferredLocation, true),
+    (advice::CLEAR_PREFERRED_LOCATION | advice::DEFAULT, Advice::UnsetPreferredLocation, false),
+    (advice::CLEAR_PREFERRED_LOCATION_HOST, Advice::UnsetPreferredLocation, true),
+    (advice::SET_ACCESSED_BY_DEVICE, Advice::SetAccessedBy, false),
+    (advice::SET_ACCESSED_BY_HOST, Advice::SetAccessedBy, true),
+    (advice::CLEAR_ACCESSED_BY_DEVICE | advice::DEFAULT, Advice::UnsetAccessedBy, false),
+    (advice::CLEAR_ACCESSED_BY_HOST, Advice::UnsetAccessedBy, true),
 ];
 
 pub fn advise(queue: Handle<Queue>, address: Address, size: usize, flags: u32, event: EventOut) -> Result {

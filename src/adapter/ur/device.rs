@@ -5,10 +5,9 @@ use super::answer::Answer;
 use super::names::{device_type, exp_peer_info};
 use super::platform::enumerate;
 use super::structs::Described;
-use crate::cuda::Native;
-use crate::cuda::names::device_p2p_attribute;
-use crate::error::{Error, Result};
+use crate::backend;
 use crate::model::Device;
+use crate::types::{Error, Native, PeerFeature, Result};
 
 pub fn list(
     _platform: usize,
@@ -21,24 +20,24 @@ pub fn list(
     enumerate(if wants_gpus { Device::all() } else { &[] }, room, handles, count)
 }
 
-/// The runtime shows only each image's target. The choice of architecture is CUDA's, among those
-/// in one fat binary.
+/// The runtime shows only each image's target.
 pub fn select_binary(
-    _device: usize,
+    device: Handle<Device>,
     targets: Array<Described<Text>>,
     count: Count<Described<Text>>,
     chosen: Out<u32>,
 ) -> Result {
-    let position = targets.get(count)?.iter().position(|target| target.get() == c"nvptx64");
+    let targets = targets.get(count)?.iter().map(|target| target.get());
+    let position = backend::select_binary(device.get()?.gpu, targets);
     chosen.put(position.ok_or(Error::NoBinary)? as u32)
 }
 
 pub fn native(device: Handle<Device>, native: Out<Native>) -> Result {
-    native.put(device.get()?.gpu.native as Native)
+    native.put(device.get()?.gpu.native_device())
 }
 
 pub fn adopt(native: Native, _adapter: usize, _owned: usize, device: HandleOut<Device>) -> Result {
-    let found = Device::all().iter().find(|device| device.gpu.native as Native == native);
+    let found = Device::all().iter().find(|device| device.gpu.native_device() == native);
     device.give(found.ok_or(Error::WrongDevice)?.clone())
 }
 
@@ -64,10 +63,11 @@ pub fn peer_info(
     value: OutArray<u8>,
     size: Out<usize>,
 ) -> Result {
-    let attribute = match query {
-        exp_peer_info::UR_PEER_ACCESS_SUPPORT => device_p2p_attribute::ACCESS_SUPPORTED,
-        exp_peer_info::UR_PEER_ATOMICS_SUPPORT => device_p2p_attribute::NATIVE_ATOMIC_SUPPORTED,
+    let feature = match query {
+        exp_peer_info::UR_PEER_ACCESS_SUPPORT => PeerFeature::Access,
+        exp_peer_info::UR_PEER_ATOMICS_SUPPORT => PeerFeature::Atomics,
         _ => return Err(Error::UnknownQuery),
     };
-    Answer::from(device.get()?.gpu.peer_attribute(attribute, peer.get()?.gpu)? as u32).send(room, value, size)
+    let has_it = device.get()?.gpu.has_with_peer(feature, peer.get()?.gpu)?;
+    Answer::from(u32::from(has_it)).send(room, value, size)
 }

@@ -10,10 +10,9 @@ use super::names::{
     memory_order_capability_flag as order, memory_scope_capability_flag as scope, queue_flag,
 };
 use super::platform;
-use crate::cuda::driver_version;
-use crate::cuda::names::device_attribute as cuda;
-use crate::error::{Error, Result};
-use crate::model::{Device, WARP};
+use crate::backend::{self, has_feature, quantity};
+use crate::model::Device;
+use crate::types::{Error, Feature, Properties, Quantity, Result};
 
 pub fn info(
     device: Handle<Device>,
@@ -34,19 +33,18 @@ fn only_if(condition: bool, flags: u32) -> u32 {
 }
 
 fn identity(device: &Device, query: u32) -> Result<Answer> {
-    let (gpu, (major, minor)) = (device.gpu, device.capability);
+    let gpu = device.gpu;
     Ok(match query {
         TYPE => device_type::GPU.into(),
         PLATFORM => (&*platform::PLATFORM).into(),
         NAME => (*gpu.name()?).into(),
-        VENDOR => platform::VENDOR.into(),
-        VENDOR_ID => 0x10de_u32.into(),
-        DEVICE_ID => (gpu.attribute(cuda::PCI_DEVICE_ID)? as u32).into(),
+        VENDOR => backend::VENDOR.into(),
+        VENDOR_ID => backend::VENDOR_ID.into(),
+        DEVICE_ID => (quantity(gpu, Quantity::PciDeviceId)? as u32).into(),
         PCI_ADDRESS => (*gpu.pci_address()?).into(),
         UUID => Answer::list(gpu.uuid()?),
-        DRIVER_VERSION => (*driver_version()?).into(),
-        // The runtime tells the architecture from this.
-        VERSION | BACKEND_RUNTIME_VERSION => (*format!("{major}.{minor}")).into(),
+        DRIVER_VERSION => (*backend::driver_version()?).into(),
+        VERSION | BACKEND_RUNTIME_VERSION => device.properties.version.as_str().into(),
         PROFILE => "FULL_PROFILE".into(),
         REFERENCE_COUNT => 1u32.into(),
         AVAILABLE | ENDIAN_LITTLE | PREFERRED_INTEROP_USER_SYNC => true.into(),
@@ -56,30 +54,30 @@ fn identity(device: &Device, query: u32) -> Result<Answer> {
 }
 
 fn execution(device: &Device, query: u32) -> Result<Answer> {
-    let get = |attribute| device.gpu.attribute(attribute).map(|value| value as u32);
+    let (gpu, properties) = (device.gpu, &device.properties);
+    let get = |wanted| quantity(gpu, wanted).map(|value| value as u32);
     Ok(match query {
-        MAX_COMPUTE_UNITS | NUM_COMPUTE_UNITS => get(cuda::MULTIPROCESSOR_COUNT)?.into(),
-        MAX_CLOCK_FREQUENCY => (get(cuda::CLOCK_RATE)? / 1000).into(),
+        MAX_COMPUTE_UNITS | NUM_COMPUTE_UNITS => get(Quantity::ComputeUnits)?.into(),
+        MAX_CLOCK_FREQUENCY => (get(Quantity::ClockKilohertz)? / 1000).into(),
         MAX_WORK_ITEM_DIMENSIONS => 3u32.into(),
-        MAX_WORK_ITEM_SIZES => Answer::list(device.max_block),
-        MAX_WORK_GROUP_SIZE => device.max_threads.into(),
-        MAX_WORK_GROUPS_3D => Answer::list(device.max_grid),
-        MAX_REGISTERS_PER_WORK_GROUP => get(cuda::MAX_REGISTERS_PER_BLOCK)?.into(),
-        MAX_NUM_SUB_GROUPS => ((device.max_threads / WARP) as u32).into(),
-        SUB_GROUP_SIZES_INTEL => (WARP as u32).into(),
-        SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => (device.capability >= (7, 0)).into(),
-        ASYNC_BARRIER => (device.capability >= (8, 0)).into(),
-        // CUDA's 4 KiB, less the global offset.
-        MAX_PARAMETER_SIZE => 4080usize.into(),
-        PRINTF_BUFFER_SIZE => (1usize << 20).into(),
-        PROFILING_TIMER_RESOLUTION => 500usize.into(),
+        MAX_WORK_ITEM_SIZES => Answer::list(properties.max_block),
+        MAX_WORK_GROUP_SIZE => properties.max_threads.into(),
+        MAX_WORK_GROUPS_3D => Answer::list(properties.max_grid),
+        MAX_REGISTERS_PER_WORK_GROUP => get(Quantity::RegistersPerWorkGroup)?.into(),
+        MAX_NUM_SUB_GROUPS => ((properties.max_threads / properties.sub_group_size) as u32).into(),
+        SUB_GROUP_SIZES_INTEL => (properties.sub_group_size as u32).into(),
+        SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => properties.has_independent_progress.into(),
+        ASYNC_BARRIER => properties.has_async_barrier.into(),
+        MAX_PARAMETER_SIZE => properties.max_parameter_bytes.into(),
+        PRINTF_BUFFER_SIZE => properties.printf_buffer_bytes.into(),
+        PROFILING_TIMER_RESOLUTION => properties.timer_nanoseconds.into(),
         EXECUTION_CAPABILITIES => device_exec_capability_flag::KERNEL.into(),
         QUEUE_PROPERTIES | QUEUE_ON_HOST_PROPERTIES => {
             (queue_flag::OUT_OF_ORDER_EXEC_MODE_ENABLE | queue_flag::PROFILING_ENABLE).into()
         }
         MAX_COMPUTE_QUEUE_INDICES => 1u32.into(),
         KERNEL_LAUNCH_CAPABILITIES => {
-            let cooperative = only_if(device.gpu.has(cuda::COOPERATIVE_LAUNCH), launch::COOPERATIVE);
+            let cooperative = only_if(has_feature(gpu, Feature::CooperativeLaunch), launch::COOPERATIVE);
             (launch::WORK_GROUP_MEMORY | cooperative).into()
         }
         COMMAND_BUFFER_UPDATE_CAPABILITIES_EXP => {
@@ -101,50 +99,48 @@ fn execution(device: &Device, query: u32) -> Result<Answer> {
 }
 
 fn memory(device: &Device, query: u32) -> Result<Answer> {
-    let (gpu, get) = (device.gpu, |attribute| device.gpu.attribute(attribute));
+    let (gpu, properties) = (device.gpu, &device.properties);
+    let (get, has) = (|wanted| quantity(gpu, wanted), |feature| has_feature(gpu, feature));
     let everything =
         usm::ACCESS | usm::CONCURRENT_ACCESS | usm::ATOMIC_ACCESS | usm::ATOMIC_CONCURRENT_ACCESS;
     // Over PCI Express the GPU's atomics are not atomic to the host.
-    let host = usm::ACCESS
-        | usm::CONCURRENT_ACCESS
-        | only_if(gpu.has(cuda::HOST_NATIVE_ATOMIC_SUPPORTED), everything);
+    let host = usm::ACCESS | usm::CONCURRENT_ACCESS | only_if(has(Feature::HostAtomics), everything);
     Ok(match query {
         GLOBAL_MEM_SIZE | MAX_MEM_ALLOC_SIZE => gpu.total_memory()?.into(),
         GLOBAL_MEM_FREE => gpu.free_memory()?.into(),
         GLOBAL_MEM_CACHE_TYPE => device_mem_cache_type::READ_WRITE_CACHE.into(),
-        GLOBAL_MEM_CACHELINE_SIZE => 128u32.into(),
-        GLOBAL_MEM_CACHE_SIZE => get(cuda::L2_CACHE_SIZE)?.into(),
+        GLOBAL_MEM_CACHELINE_SIZE => properties.cache_line_bytes.into(),
+        GLOBAL_MEM_CACHE_SIZE => get(Quantity::CacheBytes)?.into(),
         LOCAL_MEM_TYPE => device_local_mem_type::LOCAL.into(),
-        LOCAL_MEM_SIZE => device.max_shared_bytes.into(),
-        MAX_CONSTANT_BUFFER_SIZE => get(cuda::TOTAL_CONSTANT_MEMORY)?.into(),
-        MAX_CONSTANT_ARGS => 9u32.into(),
+        LOCAL_MEM_SIZE => properties.max_local_bytes.into(),
+        MAX_CONSTANT_BUFFER_SIZE => get(Quantity::ConstantBytes)?.into(),
+        MAX_CONSTANT_ARGS => properties.max_constant_arguments.into(),
         // In bits: that of the widest SYCL type.
         MEM_BASE_ADDR_ALIGN => 1024u32.into(),
-        MEMORY_CLOCK_RATE => (get(cuda::MEMORY_CLOCK_RATE)? as u32 / 1000).into(),
-        MEMORY_BUS_WIDTH => (get(cuda::GLOBAL_MEMORY_BUS_WIDTH)? as u32).into(),
+        MEMORY_CLOCK_RATE => (get(Quantity::MemoryClockKilohertz)? as u32 / 1000).into(),
+        MEMORY_BUS_WIDTH => (get(Quantity::MemoryBusBits)? as u32).into(),
         MAX_MEMORY_BANDWIDTH => {
-            let transfers_a_second = 2 * 1000 * get(cuda::MEMORY_CLOCK_RATE)?;
-            (transfers_a_second * get(cuda::GLOBAL_MEMORY_BUS_WIDTH)? / 8).into()
+            let transfers_a_second = 2 * 1000 * get(Quantity::MemoryClockKilohertz)?;
+            (transfers_a_second * get(Quantity::MemoryBusBits)? / 8).into()
         }
-        ERROR_CORRECTION_SUPPORT => gpu.has(cuda::ECC_ENABLED).into(),
-        HOST_UNIFIED_MEMORY => gpu.has(cuda::INTEGRATED).into(),
+        ERROR_CORRECTION_SUPPORT => has(Feature::ErrorCorrection).into(),
+        HOST_UNIFIED_MEMORY => has(Feature::Integrated).into(),
         USM_DEVICE_SUPPORT => everything.into(),
         USM_HOST_SUPPORT => host.into(),
         USM_SINGLE_SHARED_SUPPORT | USM_CROSS_SHARED_SUPPORT => {
-            let managed = only_if(gpu.has(cuda::MANAGED_MEMORY), usm::ACCESS | usm::ATOMIC_ACCESS);
-            (managed | only_if(gpu.has(cuda::CONCURRENT_MANAGED_ACCESS), everything)).into()
+            let managed = only_if(has(Feature::SharedUsm), usm::ACCESS | usm::ATOMIC_ACCESS);
+            (managed | only_if(has(Feature::ConcurrentSharedUsm), everything)).into()
         }
-        USM_SYSTEM_SHARED_SUPPORT => only_if(gpu.has(cuda::PAGEABLE_MEMORY_ACCESS), host).into(),
-        VIRTUAL_MEMORY_SUPPORT => gpu.has(cuda::VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED).into(),
-        ASYNC_USM_ALLOCATIONS_SUPPORT_EXP => gpu.has(cuda::MEMORY_POOLS_SUPPORTED).into(),
+        USM_SYSTEM_SHARED_SUPPORT => only_if(has(Feature::SystemUsm), host).into(),
+        VIRTUAL_MEMORY_SUPPORT => has(Feature::VirtualMemory).into(),
+        ASYNC_USM_ALLOCATIONS_SUPPORT_EXP => has(Feature::MemoryPools).into(),
         USM_P2P_SUPPORT_EXP => true.into(),
         _ => return Err(Error::UnknownQuery),
     })
 }
 
 fn numbers(device: &Device, query: u32) -> Result<Answer> {
-    let has_half = device.capability >= (5, 3);
-    let has_memory_model = device.capability >= (7, 0);
+    let Properties { has_half, has_64_bit_atomics, has_full_memory_model, .. } = device.properties;
     let basic = fp::ROUND_TO_NEAREST | fp::INF_NAN | fp::DENORM | fp::FMA;
     let full = basic | fp::ROUND_TO_ZERO | fp::ROUND_TO_INF;
     Ok(match query {
@@ -155,14 +151,14 @@ fn numbers(device: &Device, query: u32) -> Result<Answer> {
         PREFERRED_VECTOR_WIDTH_HALF | NATIVE_VECTOR_WIDTH_HALF => only_if(has_half, 2).into(),
         PREFERRED_VECTOR_WIDTH_CHAR..=PREFERRED_VECTOR_WIDTH_DOUBLE
         | NATIVE_VECTOR_WIDTH_CHAR..=NATIVE_VECTOR_WIDTH_DOUBLE => 1u32.into(),
-        ATOMIC_64 => (device.capability >= (6, 0)).into(),
+        ATOMIC_64 => has_64_bit_atomics.into(),
         ATOMIC_MEMORY_ORDER_CAPABILITIES | ATOMIC_FENCE_ORDER_CAPABILITIES => {
             let ordered = order::ACQUIRE | order::RELEASE | order::ACQ_REL;
-            (order::RELAXED | ordered | only_if(has_memory_model, order::SEQ_CST)).into()
+            (order::RELAXED | ordered | only_if(has_full_memory_model, order::SEQ_CST)).into()
         }
         ATOMIC_MEMORY_SCOPE_CAPABILITIES | ATOMIC_FENCE_SCOPE_CAPABILITIES => {
             let on_device = scope::WORK_ITEM | scope::SUB_GROUP | scope::WORK_GROUP | scope::DEVICE;
-            (on_device | only_if(has_memory_model, scope::SYSTEM)).into()
+            (on_device | only_if(has_full_memory_model, scope::SYSTEM)).into()
         }
         _ => return Err(Error::UnknownQuery),
     })

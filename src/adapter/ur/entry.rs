@@ -4,12 +4,14 @@ use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::status::{self, Status};
-use crate::error::{Error, Result};
+use crate::backend;
+use crate::types::{Error, Result};
 
 /// No panic may unwind into the runtime.
 pub fn guarded(call: impl FnOnce() -> Result) -> Status {
     let run = AssertUnwindSafe(|| call().map_or_else(status::of, |()| 0));
-    catch_unwind(run).unwrap_or_else(|_| status::of(Error::Refused("a bug in the CUDA adapter".into())))
+    catch_unwind(run)
+        .unwrap_or_else(|_| status::of(Error::Refused(format!("a bug in the {} adapter", backend::NAME))))
 }
 
 pub trait Entry<Parameters> {

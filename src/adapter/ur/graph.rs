@@ -14,10 +14,8 @@ use super::names::{exp_command_buffer_info, structure_type};
 use super::status::Status;
 use super::structs::{Described, Dimensions, LaunchUpdate, Optional, Triple, or_default};
 use super::transfers::{self, Layout, at, inside};
-use crate::cuda::{Address, Native, Node};
-use crate::error::{Error, Result, ensure};
 use crate::model::{Buffer, Context, Device, Graph, GraphOptions, Kernel, Queue, Transfer};
-use crate::object::share;
+use crate::types::{Address, Error, Native, Node, Result, ensure, share};
 
 type PointCount<'a> = Count<'a, u32>;
 type Points<'a> = Array<'a, u32>;
@@ -82,7 +80,7 @@ pub unsafe extern "C" fn launch(
     guarded(|| {
         enqueue(queue, (count, after, event), |stream| {
             // SAFETY: the graph holds its buffers, and the caller answers for the rest.
-            graph.get()?.run(stream, |cuda| unsafe { cuda.launch(stream) })
+            graph.get()?.run(stream, |raw| unsafe { raw.launch(stream) })
         })
     })
 }
@@ -264,7 +262,7 @@ pub fn fill_buffer(
     transfer(graph, (count, after, event_count, point), Transfer::Fill { to, pattern })
 }
 
-/// CUDA has no node for a prefetch or for advice, so these only keep their place in the order.
+/// A graph has no node for a prefetch or for advice, so these only keep their place in the order.
 pub fn hint(
     graph: Handle<Graph>,
     _address: Address,

@@ -7,11 +7,8 @@ use super::entry::guarded;
 use super::names::{kernel_group_info as group, kernel_info, kernel_sub_group_info as sub_group};
 use super::status::Status;
 use super::structs::{Dimensions, LaunchOptions, LaunchProperty, Optional, buffer_argument, padded};
-use crate::cuda::names::func_attribute;
-use crate::cuda::{Address, Native};
-use crate::error::{Error, Result};
-use crate::model::{Argument, Buffer, Device, Kernel, NdRange, Order, Program, Queue, WARP};
-use crate::object::share;
+use crate::model::{Argument, Buffer, Device, Kernel, NdRange, Order, Program, Queue};
+use crate::types::{Address, Error, Native, Result, share};
 
 pub fn create(program: Handle<Program>, name: Text, kernel: HandleOut<Kernel>) -> Result {
     kernel.give(share(Kernel::new(program.shared()?, name.get())?))
@@ -57,7 +54,7 @@ pub fn info(
         kernel_info::CONTEXT => (&kernel.program.context).into(),
         kernel_info::PROGRAM => (&kernel.program).into(),
         kernel_info::ATTRIBUTES => "".into(),
-        kernel_info::NUM_REGS => (kernel.home()?.function.attribute(func_attribute::NUM_REGS)? as u32).into(),
+        kernel_info::NUM_REGS => (kernel.home()?.function.registers()? as u32).into(),
         _ => return Err(Error::UnknownQuery),
     };
     answer.send(room, value, size)
@@ -80,9 +77,9 @@ pub fn group_info(
         group::COMPILE_WORK_GROUP_SIZE => Answer::list(bounds.required.unwrap_or_default()),
         group::COMPILE_MAX_WORK_GROUP_SIZE => Answer::list(bounds.largest.unwrap_or_default()),
         group::COMPILE_MAX_LINEAR_WORK_GROUP_SIZE => bounds.largest_total.unwrap_or_default().into(),
-        group::PREFERRED_WORK_GROUP_SIZE_MULTIPLE => WARP.into(),
-        group::LOCAL_MEM_SIZE => entry.static_shared_bytes.into(),
-        group::PRIVATE_MEM_SIZE => entry.function.attribute(func_attribute::LOCAL_SIZE_BYTES)?.into(),
+        group::PREFERRED_WORK_GROUP_SIZE_MULTIPLE => limits.sub_group_size.into(),
+        group::LOCAL_MEM_SIZE => entry.static_local_bytes.into(),
+        group::PRIVATE_MEM_SIZE => entry.function.private_bytes()?.into(),
         _ => return Err(Error::UnknownQuery),
     };
     answer.send(room, value, size)
@@ -99,8 +96,10 @@ pub fn sub_group_info(
     let kernel = kernel.get()?;
     let entry = kernel.on(device.get()?)?;
     let number = match query {
-        sub_group::MAX_SUB_GROUP_SIZE => WARP,
-        sub_group::MAX_NUM_SUB_GROUPS => entry.limits.threads_with_registers.div_ceil(WARP),
+        sub_group::MAX_SUB_GROUP_SIZE => entry.limits.sub_group_size,
+        sub_group::MAX_NUM_SUB_GROUPS => {
+            entry.limits.threads_with_registers.div_ceil(entry.limits.sub_group_size)
+        }
         sub_group::COMPILE_NUM_SUB_GROUPS => 0,
         sub_group::SUB_GROUP_SIZE_INTEL => entry.bounds.sub_group.unwrap_or_default(),
         _ => return Err(Error::UnknownQuery),
@@ -141,11 +140,11 @@ pub fn resident_groups(
     device: Handle<Device>,
     dimensions: Dimensions,
     local: Array<usize>,
-    shared_bytes: usize,
+    local_bytes: usize,
     count: Out<u32>,
 ) -> Result {
     let (device, local) = (device.get()?, padded(&local, dimensions, 1)?.ok_or(Error::NullPointer)?);
-    count.put(kernel.get()?.on(device)?.resident_groups(device, local.iter().product(), shared_bytes)? as u32)
+    count.put(kernel.get()?.on(device)?.resident_groups(device, local.iter().product(), local_bytes)? as u32)
 }
 
 /// # Safety
@@ -174,7 +173,7 @@ pub unsafe extern "C" fn launch(
             false,
             (count, after, event),
             |stream| {
-                kernel.run(device, stream, &range, options.reserved_shared_bytes, |launch| {
+                kernel.run(device, stream, &range, options.reserved_local_bytes, |launch| {
                     // SAFETY: the caller answers for the kernel.
                     unsafe { launch.start(stream, options.cooperative) }
                 })

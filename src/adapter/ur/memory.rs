@@ -8,10 +8,8 @@ use super::entry::guarded;
 use super::names::{mem_flag, mem_info, usm_alloc_info, usm_type};
 use super::status::Status;
 use super::structs::{Optional, or_default};
-use crate::cuda::{Address, Kind, Span};
-use crate::error::{Error, Result};
 use crate::model::{Buffer, Contents, Context, Device, usm};
-use crate::object::share;
+use crate::types::{Address, Error, Kind, Result, Span, share};
 
 /// # Safety
 ///

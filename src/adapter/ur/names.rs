@@ -7,11 +7,6 @@ pub mod adapter_info {
     pub const VERSION: u32 = 2;
 }
 
-/// `UR_BACKEND_`
-pub mod backend {
-    pub const CUDA: u32 = 3;
-}
-
 /// `UR_CONTEXT_INFO_`
 pub mod context_info {
     pub const NUM_DEVICES: u32 = 0;

@@ -7,16 +7,14 @@ use super::abi::{
     CallbackData, Count, Handle, HandleCount, HandleOut, Handles, Length, Out, OutArray, Text, handle,
 };
 use super::answer::Answer;
-use super::names::{adapter_info, backend, context_info, platform_info};
+use super::names::{adapter_info, context_info, platform_info};
 use super::status;
 use super::structs::Optional;
-use crate::cuda::{self, Native};
-use crate::error::{Error, Result};
+use crate::backend;
 use crate::model::{Context, Device};
-use crate::object::{Shared, share};
+use crate::types::{Error, Native, Result, Shared, share};
 
 pub const API_VERSION: u32 = 12;
-pub const VENDOR: &str = "NVIDIA Corporation";
 
 /// The adapter and its platform have no state, so one object serves as both.
 pub static PLATFORM: LazyLock<Shared<()>> = LazyLock::new(|| share(()));
@@ -52,7 +50,7 @@ pub fn adapter_info(
     size: Out<usize>,
 ) -> Result {
     let answer: Answer = match query {
-        adapter_info::BACKEND => backend::CUDA.into(),
+        adapter_info::BACKEND => backend::UR_BACKEND.into(),
         adapter_info::REFERENCE_COUNT | adapter_info::VERSION => 1u32.into(),
         _ => return Err(Error::UnknownQuery),
     };
@@ -66,13 +64,12 @@ pub fn platforms(_adapter: usize, room: Count<usize>, handles: OutArray<usize>, 
 
 pub fn info(_platform: usize, query: u32, room: Length, value: OutArray<u8>, size: Out<usize>) -> Result {
     let answer: Answer = match query {
-        // The name by which programs know DPC++'s CUDA platform.
-        platform_info::NAME => "NVIDIA CUDA BACKEND".into(),
-        platform_info::VENDOR_NAME => VENDOR.into(),
-        platform_info::VERSION => (*cuda::driver_version()?).into(),
+        platform_info::NAME => backend::PLATFORM_NAME.into(),
+        platform_info::VENDOR_NAME => backend::VENDOR.into(),
+        platform_info::VERSION => (*backend::driver_version()?).into(),
         platform_info::EXTENSIONS => "".into(),
         platform_info::PROFILE => "FULL_PROFILE".into(),
-        platform_info::BACKEND => backend::CUDA.into(),
+        platform_info::BACKEND => backend::UR_BACKEND.into(),
         platform_info::ADAPTER => (&*PLATFORM).into(),
         _ => return Err(Error::UnknownQuery),
     };

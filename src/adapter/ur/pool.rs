@@ -4,11 +4,8 @@ use super::abi::{Array, Handle, HandleOut, Length, Out, Released, handle, releas
 use super::commands::{EventCount, EventOut, Events, enqueue};
 use super::names::{usm_pool_flag, usm_pool_info};
 use super::structs::Optional;
-use crate::cuda::Address;
-use crate::cuda::names::mempool_attr;
-use crate::error::{Error, Result};
 use crate::model::{Context, Device, Pool, PoolOptions, Queue, usm};
-use crate::object::share;
+use crate::types::{Address, Error, PoolAttribute, Result, share};
 
 pub fn create(
     context: Handle<Context>,
@@ -24,7 +21,7 @@ pub fn create(
         release_threshold: limits.release_threshold,
         zeroed: **flags & usm_pool_flag::ZERO_INITIALIZE_BLOCK != 0,
     };
-    pool.give(share(Pool::new(device.get()?, options)?))
+    pool.give(share(Pool::new(device.get()?.gpu, options)?))
 }
 
 /// The runtime never destroys a default pool.
@@ -36,13 +33,13 @@ pub fn default(_context: usize, device: Handle<Device>, pool: Out<usize>) -> Res
     pool.put(handle(device.get()?.default_pool()?))
 }
 
-fn attribute(query: u32) -> Result<u32> {
+fn attribute(query: u32) -> Result<PoolAttribute> {
     Ok(match query {
-        usm_pool_info::RELEASE_THRESHOLD_EXP => mempool_attr::RELEASE_THRESHOLD,
-        usm_pool_info::RESERVED_CURRENT_EXP => mempool_attr::RESERVED_MEM_CURRENT,
-        usm_pool_info::RESERVED_HIGH_EXP => mempool_attr::RESERVED_MEM_HIGH,
-        usm_pool_info::USED_CURRENT_EXP => mempool_attr::USED_MEM_CURRENT,
-        usm_pool_info::USED_HIGH_EXP => mempool_attr::USED_MEM_HIGH,
+        usm_pool_info::RELEASE_THRESHOLD_EXP => PoolAttribute::ReleaseThreshold,
+        usm_pool_info::RESERVED_CURRENT_EXP => PoolAttribute::Reserved,
+        usm_pool_info::RESERVED_HIGH_EXP => PoolAttribute::MostReserved,
+        usm_pool_info::USED_CURRENT_EXP => PoolAttribute::Used,
+        usm_pool_info::USED_HIGH_EXP => PoolAttribute::MostUsed,
         _ => return Err(Error::UnknownQuery),
     })
 }
@@ -50,18 +47,18 @@ fn attribute(query: u32) -> Result<u32> {
 pub fn info(pool: Handle<Pool>, query: u32, value: Out<u64>, size: Out<usize>) -> Result {
     value.put(match query {
         usm_pool_info::MAXIMUM_SIZE_EXP => pool.get()?.options.max_size as u64,
-        _ => pool.get()?.cuda.attribute(attribute(query)?)?,
+        _ => pool.get()?.raw.attribute(attribute(query)?)?,
     })?;
     size.put(size_of::<u64>())
 }
 
 pub fn set_info(pool: Handle<Pool>, query: u32, value: Array<u8>, length: Length) -> Result {
     let value = value.get(length)?.try_into().map_err(|_| Error::InvalidSize)?;
-    pool.get()?.cuda.set_attribute(attribute(query)?, u64::from_ne_bytes(value))
+    pool.get()?.raw.set_attribute(attribute(query)?, u64::from_ne_bytes(value))
 }
 
 pub fn trim(_context: usize, _device: usize, pool: Handle<Pool>, bytes_to_keep: usize) -> Result {
-    pool.get()?.cuda.trim_to(bytes_to_keep)
+    pool.get()?.raw.trim_to(bytes_to_keep)
 }
 
 pub fn allocate(

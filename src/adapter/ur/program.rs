@@ -9,10 +9,9 @@ use super::entry::guarded;
 use super::names::{program_binary_type, program_build_info, program_build_status, program_info};
 use super::status::Status;
 use super::structs::{Optional, ProgramProperties};
-use crate::cuda::{Address, Code, Native};
-use crate::error::{Error, Result, ensure};
-use crate::model::{Context, Device, Image, Kernel, Metadata, Program, Stage};
-use crate::object::{Shared, share};
+use crate::backend::Code;
+use crate::model::{Context, Device, DeviceImage, Kernel, Metadata, Program, Stage};
+use crate::types::{Address, Error, Native, Result, Shared, ensure, share};
 
 /// # Safety
 ///
@@ -37,7 +36,7 @@ pub unsafe extern "C" fn create(
         for (device, (binary, &length)) in devices.shared(count)?.into_iter().zip(binaries) {
             ensure(length > 0, Error::NoBinary)?;
             // SAFETY: the caller answers for the image and its length.
-            images.push(Image::new(
+            images.push(DeviceImage::new(
                 device,
                 unsafe { Code::new(binary.first(length)?) },
                 Arc::clone(&metadata),
@@ -136,7 +135,7 @@ pub unsafe extern "C" fn info(
 ) -> Status {
     guarded(|| {
         let program = handle.get()?;
-        let images: Vec<&Image> = program.leading_images().collect();
+        let images: Vec<&DeviceImage> = program.leading_images().collect();
         // A program that was linked from several images has no one binary for a device.
         let has_binaries = images.len() == program.images.len();
         let binaries = images.iter().map(|image| image.code.bytes());

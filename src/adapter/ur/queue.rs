@@ -6,10 +6,9 @@ use super::entry::guarded;
 use super::names::{event_info, event_status, profiling_info, queue_flag, queue_info};
 use super::status::Status;
 use super::structs::{Optional, or_default};
-use crate::cuda::{Marker, Native, Stream, StreamOptions};
-use crate::error::{Error, Result};
+use crate::backend::{Marker, Stream};
 use crate::model::{Context, Device, Event, Moment, Queue, QueueOptions};
-use crate::object::share;
+use crate::types::{Error, Native, Result, StreamOptions, share};
 
 /// Whether we are to destroy a native object that we are given.
 type Ownership<'a> = Optional<'a, bool>;

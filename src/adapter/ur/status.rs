@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::ffi::{CString, c_char};
 
 use super::names::result_error::*;
-use crate::cuda::{self, names::error as cuda_error};
-use crate::error::Error;
+use crate::backend;
+use crate::types::Error;
 
 pub type Status = u32;
 
@@ -16,8 +16,10 @@ thread_local! {
 #[cold]
 pub fn of(error: Error) -> Status {
     match error {
-        Error::Cuda { code: cuda_error::OUT_OF_MEMORY, .. } => OUT_OF_DEVICE_MEMORY,
-        Error::Cuda { call, code } => explain(format!("{call}: {}", cuda::describe_error(code)), code as i32),
+        Error::Driver { code, .. } if backend::is_out_of_memory(code) => OUT_OF_DEVICE_MEMORY,
+        Error::Driver { call, code } => {
+            explain(format!("{call}: {}", backend::describe_error(code)), code as i32)
+        }
         Error::Refused(reason) => explain(reason, 0),
         Error::Explained => ADAPTER_SPECIFIC,
         Error::NoDriver | Error::Unsupported => UNSUPPORTED_FEATURE,
@@ -40,13 +42,13 @@ pub fn of(error: Error) -> Status {
     }
 }
 
-fn explain(message: String, cuda_code: i32) -> Status {
+fn explain(message: String, driver_code: i32) -> Status {
     // A thread that is ending has no place for the message.
-    let _ = LAST.try_with(|last| last.replace((CString::new(message).unwrap_or_default(), cuda_code)));
+    let _ = LAST.try_with(|last| last.replace((CString::new(message).unwrap_or_default(), driver_code)));
     ADAPTER_SPECIFIC
 }
 
-/// This thread's last message, which lasts until its next, and CUDA's code if there was one.
+/// This thread's last message, which lasts until its next, and the driver's code if there was one.
 pub fn last() -> (*const c_char, i32) {
     let read = |last: &RefCell<(CString, i32)>| (last.borrow().0.as_ptr(), last.borrow().1);
     LAST.try_with(read).unwrap_or((c"".as_ptr(), 0))

@@ -5,9 +5,8 @@ use std::slice;
 
 use super::abi::{Array, Count, Handle, Length, Text};
 use super::names::{mem_flag, program_metadata_type, structure_type};
-use crate::cuda::Address;
-use crate::error::{Error, Result};
 use crate::model::{Access, Argument, Buffer, Kernel, KernelNode, KernelUpdate};
+use crate::types::{Address, Error, Result};
 
 /// A struct that begins with its type and a pointer to extensions.
 #[repr(C)]
@@ -111,7 +110,7 @@ union LaunchValue {
 
 #[derive(Default)]
 pub struct LaunchOptions {
-    pub reserved_shared_bytes: usize,
+    pub reserved_local_bytes: usize,
     pub cooperative: bool,
 }
 
@@ -122,7 +121,7 @@ impl LaunchOptions {
         for LaunchProperty { id, value } in properties {
             match *id {
                 // SAFETY: the id tells which field is set.
-                WORK_GROUP_MEMORY => options.reserved_shared_bytes = unsafe { value.size },
+                WORK_GROUP_MEMORY => options.reserved_local_bytes = unsafe { value.size },
                 // SAFETY: as above.
                 COOPERATIVE => options.cooperative = unsafe { value.flag } != 0,
                 IGNORE | OPPORTUNISTIC_QUEUE_SERIALIZE => {}

@@ -13,21 +13,16 @@ use super::status::Status;
 use super::{
     commands, device, device_info, graph, kernel, memory, platform, pool, program, queue, virtual_memory,
 };
-use crate::error::Result;
 use crate::model::virtual_memory::PhysicalMemory;
 use crate::model::{Buffer, Context, Event, Graph, Kernel, Program, Queue};
-use crate::object::DISPATCH;
-
-/// By this name `setup` knows a library as its own.
-#[unsafe(no_mangle)]
-static SYCL_OFFLOAD_CUDA_ADAPTER: u8 = 0;
+use crate::types::{DISPATCH, Result};
 
 /// In C the caller removes the arguments, so this can stand for a function with any.
 extern "C" fn unsupported() -> Status {
     UNSUPPORTED_FEATURE
 }
 
-/// For a call with nothing to do: a hint that CUDA has no use for, a reference to something that
+/// For a call with nothing to do: a hint that we have no use for, a reference to something that
 /// lasts as long as the process, a logger when we log nothing, a flush when we hold nothing back.
 fn ignore(_object: usize) -> Result {
     Ok(())

@@ -2,8 +2,8 @@
 
 use super::abi::{Handle, Pointer, Size};
 use super::structs::Triple;
-use crate::error::Result;
 use crate::model::{Buffer, Location, Rectangle, Transfer};
+use crate::types::Result;
 
 pub fn at<'a>(pointer: Pointer<'a>, size: Size<'a>) -> Location<'a> {
     Location::Pointer(pointer.span(size))

@@ -6,18 +6,19 @@ use super::abi::{Handle, HandleOut, Length, Out, OutArray};
 use super::answer::Answer;
 use super::names::virtual_mem_access_flag::{READ_ONLY, READ_WRITE};
 use super::names::{physical_mem_info, virtual_mem_granularity_info, virtual_mem_info};
-use crate::cuda::names::{mem_access_flags_prot as protection, mem_alloc_granularity};
-use crate::cuda::{Address, virtual_memory as cuda};
-use crate::error::{Error, Result, ensure};
+use crate::backend::virtual_memory as backend;
 use crate::model::virtual_memory::{self as model, PhysicalMemory};
 use crate::model::{Context, Device};
-use crate::object::share;
+use crate::types::{Address, Error, Granularity, Protection, Result, ensure, share};
 
-/// The runtime's flags and CUDA's. Any other flags give no access.
-const ACCESS: [(u32, u32); 2] = [(READ_WRITE, protection::READWRITE), (READ_ONLY, protection::READ)];
-
-fn protection(flags: u32) -> u32 {
-    ACCESS.into_iter().find(|(flag, _)| flags & flag != 0).map_or(protection::NONE, |(_, cuda)| cuda)
+fn protection(flags: u32) -> Protection {
+    if flags & READ_WRITE != 0 {
+        Protection::ReadWrite
+    } else if flags & READ_ONLY != 0 {
+        Protection::Read
+    } else {
+        Protection::NoAccess
+    }
 }
 
 fn range(start: Address, size: usize) -> Result<Range<Address>> {
@@ -35,22 +36,22 @@ pub fn granularity(
     size: Out<usize>,
 ) -> Result {
     let option = match query {
-        virtual_mem_granularity_info::MINIMUM => mem_alloc_granularity::MINIMUM,
-        virtual_mem_granularity_info::RECOMMENDED => mem_alloc_granularity::RECOMMENDED,
+        virtual_mem_granularity_info::MINIMUM => Granularity::Minimum,
+        virtual_mem_granularity_info::RECOMMENDED => Granularity::Recommended,
         _ => return Err(Error::UnknownQuery),
     };
     let is_meant = |own: &Device| device.optional().is_none_or(|device| device.index() == own.index());
     let devices = context.get()?.devices.iter().filter(|own| is_meant(own));
-    let sizes = devices.map(|device| cuda::granularity(device.gpu, option)).collect::<Result<Vec<_>>>()?;
+    let sizes = devices.map(|device| backend::granularity(device.gpu, option)).collect::<Result<Vec<_>>>()?;
     Answer::from(sizes.into_iter().max().ok_or(Error::WrongDevice)?).send(room, value, size)
 }
 
 pub fn reserve(context: Handle<Context>, hint: Address, size: usize, start: Out<Address>) -> Result {
-    start.put(cuda::reserve(context.get()?.any_device().gpu, hint, size)?)
+    start.put(backend::reserve(context.get()?.any_device().gpu, hint, size)?)
 }
 
 pub fn free(context: Handle<Context>, start: Address, size: usize) -> Result {
-    cuda::free(context.get()?.any_device().gpu, &range(start, size)?)
+    backend::free(context.get()?.any_device().gpu, &range(start, size)?)
 }
 
 pub fn map(
@@ -82,8 +83,11 @@ pub fn info(
     size: Out<usize>,
 ) -> Result {
     ensure(query == virtual_mem_info::ACCESS_MODE, Error::UnknownQuery)?;
-    let access = model::access(start)?;
-    let flags = ACCESS.into_iter().find(|&(_, cuda)| cuda == access).map_or(0, |(flag, _)| flag);
+    let flags = match model::access(start)? {
+        Protection::ReadWrite => READ_WRITE,
+        Protection::Read => READ_ONLY,
+        Protection::NoAccess => 0,
+    };
     Answer::from(flags).send(room, value, size)
 }
 
@@ -107,7 +111,7 @@ pub fn physical_info(
     let answer: Answer = match query {
         physical_mem_info::CONTEXT => (&memory.get()?.context).into(),
         physical_mem_info::DEVICE => (&memory.get()?.device).into(),
-        physical_mem_info::SIZE => memory.get()?.cuda.size.into(),
+        physical_mem_info::SIZE => memory.get()?.raw.size.into(),
         physical_mem_info::REFERENCE_COUNT => memory.references()?.into(),
         _ => return Err(Error::UnknownQuery),
     };

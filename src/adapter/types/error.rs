@@ -4,16 +4,16 @@ pub type Result<T = ()> = std::result::Result<T, Error>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Error {
-    /// A call into `libcuda` failed with this code.
-    Cuda {
+    /// A call into the GPU's driver failed with this code, which only the back end can interpret.
+    Driver {
         call: &'static str,
         code: u32,
     },
     /// A request that cannot be met, for a reason that the runtime has no code for.
     Refused(String),
-    /// One of the two above, whose message has been handed over.
+    /// One of the two above, after the runtime has been given its message.
     Explained,
-    /// The machine has no `libcuda.so.1`.
+    /// The machine does not have the driver's library.
     NoDriver,
     Unsupported,
     UnknownQuery,

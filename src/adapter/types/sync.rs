@@ -1,33 +1,6 @@
-//! The objects that the runtime holds handles to.
+//! Locking and lazy values, for objects that many threads use.
 
-use std::ops::Deref;
-use std::sync::atomic::AtomicUsize;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
-
-/// The addresses of all our functions, which `ur` fills in when it is loaded.
-pub static DISPATCH: [AtomicUsize; 212] = [const { AtomicUsize::new(0) }; 212];
-
-/// The loader finds the adapter of a handle through the handle's first word.
-#[repr(C)]
-pub struct Object<T> {
-    dispatch: &'static AtomicUsize,
-    value: T,
-}
-
-/// The runtime's references and ours share one count.
-pub type Shared<T> = Arc<Object<T>>;
-
-pub fn share<T>(value: T) -> Shared<T> {
-    Arc::new(Object { dispatch: &DISPATCH[0], value })
-}
-
-impl<T> Deref for Object<T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        &self.value
-    }
-}
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// A call that panicked has already been reported, and must not fail every later one.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -1,0 +1,13 @@
+//! How the back end presents itself.
+
+use super::names::ur_backend;
+
+/// For messages, such as "the CUDA adapter".
+pub const NAME: &str = "CUDA";
+/// The name by which programs know DPC++'s CUDA platform.
+pub const PLATFORM_NAME: &str = "NVIDIA CUDA BACKEND";
+/// Its `ur_backend_t`.
+pub const UR_BACKEND: u32 = ur_backend::CUDA;
+pub const VENDOR: &str = "NVIDIA Corporation";
+/// On the PCI bus.
+pub const VENDOR_ID: u32 = 0x10de;
