@@ -10,9 +10,11 @@
 //! - [`types`]: the plain types in which they all talk.
 #![deny(clippy::undocumented_unsafe_blocks, clippy::missing_safety_doc, unsafe_op_in_unsafe_fn)]
 
+#[macro_use]
+mod types;
+
 mod cuda;
 mod model;
-mod types;
 mod ur;
 
 pub(crate) use cuda as backend;

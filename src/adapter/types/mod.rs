@@ -1,5 +1,8 @@
 //! The plain types that the core and every back end share. Nothing here calls a C interface.
 
+#[macro_use]
+mod constants;
+
 mod argument_list;
 mod device;
 mod error;

@@ -1,6 +1,6 @@
 //! The Unified Runtime interface, version 0.12 as DPC++ 2025.3 has it.
 //!
-//! An entry point's parameters mirror those in `ur_api.h`, and [`tables`] hands it to the loader. Most are
+//! An entry point's parameters mirror those in `ur_api.h`, and [`exports`] hands it to the loader. Most are
 //! safe functions, since the types in [`abi`] carry what the runtime promises. The few that rely on more,
 //! such as on a kernel behaving itself, are `unsafe extern "C"` and say so.
 #![allow(clippy::too_many_arguments, unsafe_code)]
@@ -11,6 +11,7 @@ mod commands;
 mod device;
 mod device_info;
 mod entry;
+mod exports;
 mod graph;
 mod kernel;
 mod memory;
@@ -21,6 +22,5 @@ mod program;
 mod queue;
 mod status;
 mod structs;
-mod tables;
 mod transfers;
 mod virtual_memory;

@@ -1,66 +1,6 @@
-//! The tables of functions that the loader asks for: the library's only exports.
-//!
-//! Their order and contents follow `ur_api_funcs.def`, which a test checks. The loader reaches a function
-//! through its own copy of a table, or through [`DISPATCH`], which is all the tables end to end.
-
-use std::sync::LazyLock;
-use std::sync::atomic::Ordering;
-
-use super::abi::{release, retain};
-use super::entry::Entry;
-use super::names::result_error::{UNSUPPORTED_FEATURE, UNSUPPORTED_VERSION};
-use super::status::Status;
-use super::{
-    commands, device, device_info, graph, kernel, memory, platform, pool, program, queue, virtual_memory,
-};
-use crate::model::virtual_memory::PhysicalMemory;
-use crate::model::{Buffer, Context, Event, Graph, Kernel, Program, Queue};
-use crate::types::{DISPATCH, Result};
-
-/// In C the caller removes the arguments, so this can stand for a function with any.
-extern "C" fn unsupported() -> Status {
-    UNSUPPORTED_FEATURE
-}
-
-/// For a call with nothing to do: a hint that we have no use for, a reference to something that
-/// lasts as long as the process, a logger when we log nothing, a flush when we hold nothing back.
-fn ignore(_object: usize) -> Result {
-    Ok(())
-}
-
-/// A table has a length, and the functions that we implement, each at its position.
-macro_rules! tables {
-    ($($export:ident[$length:literal] { $($position:literal $name:ident: $function:expr,)* })*) => {
-        static TABLES: LazyLock<Vec<(&str, Vec<usize>)>> = LazyLock::new(|| {
-            let table = |length, implemented: &[(usize, usize)]| {
-                let mut table = vec![unsupported as *const () as usize; length];
-                implemented.iter().for_each(|&(position, function)| table[position] = function);
-                table
-            };
-            vec![$((stringify!($export), table($length, &[$(($position, $function.address())),*]))),*]
-        });
-
-        $(/// # Safety
-        ///
-        /// `out` must be null or have room for the table.
-        #[unsafe(no_mangle)]
-        unsafe extern "C" fn $export(version: u32, out: *mut usize) -> Status {
-            let Some(table) = table(stringify!($export), version) else { return UNSUPPORTED_VERSION };
-            if !out.is_null() {
-                // SAFETY: the caller answers for the room.
-                unsafe { out.copy_from_nonoverlapping(table.as_ptr(), table.len()) };
-            }
-            0
-        })*
-    };
-}
-
-fn table(name: &str, version: u32) -> Option<&'static [usize]> {
-    let functions = TABLES.iter().flat_map(|(_, table)| table);
-    DISPATCH.iter().zip(functions).for_each(|(slot, &function)| slot.store(function, Ordering::Relaxed));
-    let found = TABLES.iter().find(|(export, _)| *export == name && version == platform::API_VERSION);
-    found.map(|(_, table)| &table[..])
-}
+// The functions that we implement, by table and position, in the order of `ur_api_funcs.def`.
+//
+// `exports.rs` includes this file to make the tables, and the fixtures include it to check that order.
 
 tables! {
     urGetAdapterProcAddrTable[7] {
@@ -249,9 +189,4 @@ tables! {
         7 CreateWithNativeHandle: device::adopt,
         8 GetGlobalTimestamps: device::timestamps,
     }
-}
-
-#[test]
-fn the_tables_fill_the_dispatch_table() {
-    assert_eq!(TABLES.iter().map(|(_, table)| table.len()).sum::<usize>(), DISPATCH.len());
 }
