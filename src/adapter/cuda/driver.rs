@@ -16,13 +16,15 @@ pub fn driver_version() -> Result<String> {
 pub fn describe_error(code: u32) -> String {
     let ask = |query: fn(u32, &mut _) -> Result| {
         let mut text = ptr::null::<c_char>();
-        query(code, &mut text).ok().filter(|()| !text.is_null())?;
+        if query(code, &mut text).is_err() || text.is_null() {
+            return None;
+        }
         // SAFETY: both queries give a constant string.
         Some(unsafe { CStr::from_ptr(text) }.to_string_lossy())
     };
     match ask(cuGetErrorName).zip(ask(cuGetErrorString)) {
         Some((name, text)) => format!("{name}: {text}"),
-        // The toolkit's stub answers every call with this, even those two.
+        // The toolkit's stub fails every call with this code, even the two that would describe it.
         None if code == error::STUB_LIBRARY => {
             "CUDA_ERROR_STUB_LIBRARY: libcuda.so.1 is the toolkit's stub, and not the driver".into()
         }

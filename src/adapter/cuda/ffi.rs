@@ -46,7 +46,7 @@ impl CUevent {
     }
 }
 
-/// Each function is looked up on its first call, so an older driver lacks only what it lacks.
+/// Each function is looked up on its first call, so with an older driver only the calls that it lacks fail.
 macro_rules! functions {
     ($qualifier:tt $($name:ident($($parameter:ident: $type:ty),*);)*) => {
         $(functions!(@one $qualifier $name($($parameter: $type),*));)*
@@ -60,9 +60,13 @@ macro_rules! functions {
                 // SAFETY: the declaration is that of `cuda.h`.
                 Some(unsafe { transmute::<NonNull<c_void>, Function>(found) })
             });
-            // SAFETY: a safe function takes only numbers that CUDA checks, references and live
-            // handles. For the others the caller answers.
-            match FUNCTION.map_or(error::NOT_SUPPORTED, |function| unsafe { function($($parameter),*) }) {
+            let code = match *FUNCTION {
+                // SAFETY: a safe function takes only numbers that CUDA checks, references and live
+                // handles. For the others the caller answers.
+                Some(function) => unsafe { function($($parameter),*) },
+                None => error::NOT_SUPPORTED,
+            };
+            match code {
                 0 => Ok(()),
                 code => Err(Error::Driver { call: stringify!($name), code }),
             }
@@ -73,14 +77,15 @@ macro_rules! functions {
 /// Gives what `call` writes through its argument.
 pub fn output<T: Default>(call: impl FnOnce(&mut T) -> Result) -> Result<T> {
     let mut value = T::default();
-    call(&mut value).map(|()| value)
+    call(&mut value)?;
+    Ok(value)
 }
 
 pub fn until_nul(buffer: &[u8]) -> String {
     CStr::from_bytes_until_nul(buffer).unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// Turns one error code into an answer.
+/// Gives `None` for the error code `expected`.
 pub fn unless<T>(expected: u32, result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(Error::Driver { code, .. }) if code == expected => Ok(None),

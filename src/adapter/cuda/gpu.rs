@@ -74,7 +74,8 @@ impl Gpu {
 
     /// Waits for the work on all its streams.
     pub fn synchronize(&self) -> Result {
-        self.activate().and_then(|()| cuCtxSynchronize())
+        self.activate()?;
+        cuCtxSynchronize()
     }
 
     pub(super) fn attribute(&self, name: u32) -> Result<usize> {
@@ -84,13 +85,15 @@ impl Gpu {
     pub fn name(&self) -> Result<String> {
         let mut name = [0u8; 256];
         // SAFETY: the length is within the buffer.
-        unsafe { cuDeviceGetName(name.as_mut_ptr().cast(), 255, self.handle) }.map(|()| until_nul(&name))
+        unsafe { cuDeviceGetName(name.as_mut_ptr().cast(), 255, self.handle) }?;
+        Ok(until_nul(&name))
     }
 
     pub fn pci_address(&self) -> Result<String> {
         let mut id = [0u8; 32];
         // SAFETY: the length is within the buffer.
-        unsafe { cuDeviceGetPCIBusId(id.as_mut_ptr().cast(), 31, self.handle) }.map(|()| until_nul(&id))
+        unsafe { cuDeviceGetPCIBusId(id.as_mut_ptr().cast(), 31, self.handle) }?;
+        Ok(until_nul(&id))
     }
 
     pub fn uuid(&self) -> Result<[u8; 16]> {
@@ -127,7 +130,7 @@ impl Gpu {
         cuCtxDisablePeerAccess(peer.context()?)
     }
 
-    /// The advice concerns this GPU, or else the host.
+    /// The advice concerns this GPU or, with `about_host`, the host.
     pub fn advise(&self, address: Address, size: usize, advice: Advice, about_host: bool) -> Result {
         const HOST: i32 = -1;
         let advice = match advice {

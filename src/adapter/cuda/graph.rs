@@ -17,7 +17,7 @@ pub struct Graph {
     handle: CUgraph,
     executable: Option<CUgraphExec>,
     nodes: Vec<CUgraphNode>,
-    /// Those of every kernel that a node has had.
+    /// The module of every kernel that a node has had, which must stay loaded as long as the graph lives.
     modules: Vec<Arc<Module>>,
 }
 
@@ -100,7 +100,9 @@ impl Graph {
 
     /// Adds a copy of `child`.
     pub fn add_graph(&mut self, after: &[Node], child: &mut Graph) -> Result<Node> {
-        child.modules.iter().for_each(|module| self.keep(module));
+        for module in &child.modules {
+            self.keep(module);
+        }
         // SAFETY: `add` passes its own graph and nodes, and no other thread has the child.
         self.add(after, |node, graph, after, count| unsafe {
             cuGraphAddChildGraphNode(node, graph, after, count, child.handle)
@@ -145,10 +147,15 @@ impl Graph {
 
 impl Drop for Graph {
     fn drop(&mut self) {
-        // SAFETY: this is the only owner of both. CUDA lets a launch that is under way finish.
-        let _ = self.gpu.activate().and_then(|()| unsafe {
-            self.executable.map_or(Ok(()), |executable| cuGraphExecDestroy(executable))?;
-            cuGraphDestroy(self.handle)
-        });
+        let destroy = || {
+            self.gpu.activate()?;
+            if let Some(executable) = self.executable {
+                // SAFETY: this is the only owner. CUDA lets a launch that is under way finish.
+                unsafe { cuGraphExecDestroy(executable) }?;
+            }
+            // SAFETY: this is the only owner.
+            unsafe { cuGraphDestroy(self.handle) }
+        };
+        let _ = destroy();
     }
 }

@@ -1,7 +1,7 @@
 //! A kernel with its grid and its arguments, ready for a stream or a graph.
 //!
-//! CUDA's own launch is long enough to push our code out of the processor's nearest cache. So the way to
-//! it is kept short, and all that only a first launch needs is `#[cold]`.
+//! CUDA's own launch runs enough code to push ours out of the instruction cache. So we keep the code on the
+//! way to it small, and mark as `#[cold]` whatever only a first launch needs.
 
 use super::ffi::{KernelNode, cuLaunchCooperativeKernel, cuLaunchKernel};
 use super::names::error;
@@ -53,8 +53,8 @@ impl<'a> Launch<'a> {
         outcome.map_err(|error| self.explain(error))
     }
 
-    /// Every argument in the description can be read for the length of any parameter, even where the
-    /// driver is too old for the check.
+    /// Describes the launch as a graph's node. The arguments are padded, so that CUDA cannot read past them
+    /// even if the driver is too old to tell us the parameters' sizes.
     pub(super) fn with_node<T>(&self, action: impl FnOnce(&KernelNode) -> Result<T>) -> Result<T> {
         let mut bytes = self.arguments.values().concat();
         bytes.resize(bytes.len() + MOST_PARAMETER_BYTES, 0);

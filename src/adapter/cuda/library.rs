@@ -22,7 +22,7 @@ static LIBRARY: LazyLock<Result<usize>> = LazyLock::new(|| {
     }
     // SAFETY: after a failure `dlerror` gives a string that lasts until this thread's next call.
     let reason = unsafe { CStr::from_ptr(dlerror()) }.to_string_lossy().into_owned();
-    // A library that was found is named by its path.
+    // The message starts with the bare name if no file was found, and with a path if one failed to load.
     Err(if reason.starts_with("libcuda.so.1:") { Error::NoDriver } else { Error::Refused(reason) })
 });
 

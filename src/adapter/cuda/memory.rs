@@ -52,8 +52,8 @@ impl Memory {
         }
         let address = self.address;
         mem::forget(self);
-        // SAFETY: this is the only owner. Work on another stream that comes too late meets the
-        // pool's device memory, which the host cannot refer to.
+        // SAFETY: this is the only owner. If work on another stream uses the address after the free,
+        // it touches only the pool's device memory, which no Rust reference can cover.
         unsafe { cuMemFreeAsync(address, stream.enter()?) }
     }
 }
@@ -75,7 +75,7 @@ pub fn locate(address: Address) -> Option<Place> {
     let attributes = [MEMORY_TYPE, IS_MANAGED, DEVICE_ORDINAL, RANGE_START_ADDR, RANGE_SIZE];
     let mut values = [0; 5];
     let pointers = values.each_mut().map(ptr::from_mut);
-    // Unlike the query for one attribute, this one takes ordinary host memory for no error.
+    // The query for a single attribute reports ordinary host memory as an error. This one does not.
     // SAFETY: there is a word for each answer, and none is wider. The host is little-endian.
     unsafe { cuPointerGetAttributes(5, attributes.as_ptr(), pointers.as_ptr(), address) }.ok()?;
     let [memory_type, is_managed, gpu, start, size] = values;
@@ -85,5 +85,6 @@ pub fn locate(address: Address) -> Option<Place> {
         memorytype::DEVICE => Kind::Device,
         _ => return None,
     };
-    Some(Place { kind, gpu, range: start..start + size }).filter(|place| place.range.contains(&address))
+    let range = start..start + size;
+    if range.contains(&address) { Some(Place { kind, gpu, range }) } else { None }
 }

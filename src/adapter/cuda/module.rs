@@ -14,7 +14,7 @@ use super::ffi::{
 };
 use super::names::{error, func_attribute, jit};
 use super::{Code, Gpu};
-use crate::types::{Lazy, Native, Result, Span};
+use crate::types::{Error, Lazy, Native, Result, Span};
 
 /// A kernel must ask before a block of it can have more shared memory than this.
 const USUAL_SHARED_BYTES: usize = 48 << 10;
@@ -101,7 +101,7 @@ impl Drop for Module {
 pub struct Function {
     pub(super) module: Arc<Module>,
     pub(super) handle: CUfunction,
-    /// Unlike the handle, it is never used again.
+    /// Unlike the handle, it is never reused.
     pub(super) id: u64,
     has_asked_for_more: Lazy<()>,
 }
@@ -118,9 +118,15 @@ impl Function {
     /// about as many as it has arguments.
     pub fn parameter_sizes(&self, count: usize) -> Option<Vec<usize>> {
         self.module.gpu.activate().ok()?;
-        let size = |index| output(|size| cuFuncGetParamInfo(self.handle, index, &mut 0, size));
-        let sizes = (0..count).map_while(|index| unless(error::INVALID_VALUE, size(index)).transpose());
-        sizes.collect::<Result<_>>().ok()
+        let mut sizes = Vec::new();
+        for index in 0..count {
+            match output(|size| cuFuncGetParamInfo(self.handle, index, &mut 0, size)) {
+                Ok(size) => sizes.push(size),
+                Err(Error::Driver { code: error::INVALID_VALUE, .. }) => break,
+                Err(_) => return None,
+            }
+        }
+        Some(sizes)
     }
 
     /// The most work-items that a work-group has registers for.

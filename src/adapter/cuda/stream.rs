@@ -48,7 +48,7 @@ impl Stream {
         // SAFETY: the caller answers for it.
         let handle = unsafe { CUstream::from_native(native) };
         let context = output(|context| cuStreamGetCtx(handle, context))?;
-        // Comparing it with the context of each GPU would start them all.
+        // Ask the context for its GPU. Comparing it with each GPU's context would start them all.
         cuCtxSetCurrent(context)?;
         let device = output(cuCtxGetDevice)?;
         cuCtxSetCurrent(before)?;
@@ -59,7 +59,8 @@ impl Stream {
 
     /// Makes the stream's context current, and gives CUDA's handle.
     pub(super) fn enter(&self) -> Result<CUstream> {
-        self.gpu.activate().map(|()| self.handle)
+        self.gpu.activate()?;
+        Ok(self.handle)
     }
 
     /// The same, for the program's own calls.
@@ -101,9 +102,13 @@ impl Stream {
         let stream = self.enter()?;
         let flags = if timed { event::DEFAULT } else { event::DISABLE_TIMING };
         let spare = lock(&self.gpu.spare_events[usize::from(timed)]).pop();
-        let handle = spare.map_or_else(|| output(|event| cuEventCreate(event, flags)), Ok)?;
+        let handle = match spare {
+            Some(handle) => handle,
+            None => output(|event| cuEventCreate(event, flags))?,
+        };
         let marker = Marker { gpu: self.gpu, handle, fate: Fate::Reuse { timed } };
-        cuEventRecord(handle, stream).map(|()| marker)
+        cuEventRecord(handle, stream)?;
+        Ok(marker)
     }
 }
 
@@ -167,7 +172,7 @@ impl Marker {
 impl Drop for Marker {
     fn drop(&mut self) {
         match self.fate {
-            // A stream that still waits for it keeps to the recording that it saw.
+            // Recording the event again will not affect a stream that already waits for it.
             Fate::Reuse { timed } => lock(&self.gpu.spare_events[usize::from(timed)]).push(self.handle),
             // SAFETY: the program handed it over.
             Fate::Destroy => drop(unsafe { cuEventDestroy_v2(self.handle) }),

@@ -114,7 +114,11 @@ impl Arguments {
 
     #[inline(never)]
     pub fn bring_buffers_to(&self, stream: &Stream) -> Result {
-        self.buffers().try_for_each(|used| used.and_then(|(buffer, access)| buffer.bring_to(stream, access)))
+        for used in self.buffers() {
+            let (buffer, access) = used?;
+            buffer.bring_to(stream, access)?;
+        }
+        Ok(())
     }
 
     pub fn buffers(&self) -> impl Iterator<Item = Result<(Shared<Buffer>, Access)>> {

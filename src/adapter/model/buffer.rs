@@ -63,9 +63,10 @@ impl Storage {
     }
 
     fn on_host(&self, gpu: &'static Gpu) -> Result<Span<'_>> {
-        let staging =
-            || self.staging.get_or_make(|| Memory::new(gpu, Kind::Host, self.size)).map(Memory::span);
-        self.host.map_or_else(staging, Ok)
+        match self.host {
+            Some(host) => Ok(host),
+            None => self.staging.get_or_make(|| Memory::new(gpu, Kind::Host, self.size)).map(Memory::span),
+        }
     }
 }
 
@@ -78,7 +79,7 @@ impl Buffer {
         let storage =
             Arc::new(Storage { size, host, replicas: per_device(), whereabouts, mappings, staging });
         if let [only] = &context.devices[..] {
-            // The runtime reports a lack of memory best from here.
+            // Allocate now, since the runtime reports a lack of memory most clearly when a buffer is made.
             storage.on(only.gpu)?;
         }
         Ok(Self { context, size, offset: 0, storage })

@@ -7,7 +7,7 @@ use super::Device;
 use crate::types::{Error, Result, Shared, ensure, lock};
 
 pub struct Context {
-    /// Unlike an address, it is never used again.
+    /// Unlike the context's address, it is never reused.
     pub id: u64,
     /// Not empty.
     pub devices: Vec<Shared<Device>>,
@@ -25,7 +25,7 @@ impl Context {
         ensure(self.devices.iter().any(|own| own.index() == device.index()), Error::WrongDevice)
     }
 
-    /// For work that any will do for. It avoids starting a GPU that the program leaves alone.
+    /// For work that any device can do. It prefers a GPU in use, since starting another is costly.
     pub fn any_device(&self) -> &Shared<Device> {
         self.devices.iter().find(|device| device.gpu.is_in_use()).unwrap_or(&self.devices[0])
     }
@@ -37,6 +37,8 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        lock(&self.at_end).drain(..).for_each(|action| action());
+        for action in lock(&self.at_end).drain(..) {
+            action();
+        }
     }
 }

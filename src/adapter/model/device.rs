@@ -19,11 +19,18 @@ pub struct Device {
 impl Device {
     /// Empty where there is no driver, or where it does not start.
     pub fn all() -> &'static [Shared<Device>] {
-        static ALL: LazyLock<Vec<Shared<Device>>> = LazyLock::new(|| {
-            let devices = |gpus: &'static [Gpu]| gpus.iter().map(|gpu| Device::new(gpu).map(share)).collect();
-            Gpu::discover().and_then(devices).inspect_err(say_why_there_is_no_gpu).unwrap_or_default()
+        static ALL: LazyLock<Vec<Shared<Device>>> = LazyLock::new(|| match Device::discover() {
+            Ok(devices) => devices,
+            Err(error) => {
+                say_why_there_is_no_gpu(&error);
+                Vec::new()
+            }
         });
         &ALL
+    }
+
+    fn discover() -> Result<Vec<Shared<Self>>> {
+        Gpu::discover()?.iter().map(|gpu| Self::new(gpu).map(share)).collect()
     }
 
     fn new(gpu: &'static Gpu) -> Result<Self> {
@@ -45,7 +52,7 @@ impl Device {
     }
 }
 
-/// Only on request, since the program may be content with another device. `doctor` reads this line.
+/// Prints only when tracing is on, since the program may use another device. `doctor` reads this line.
 fn say_why_there_is_no_gpu(error: &Error) {
     let reason = match error {
         Error::Driver { code, .. } => backend::describe_error(*code),

@@ -48,7 +48,7 @@ impl Event {
         Self { context, end: End::Ours(stream, Lazy::default()), timing }
     }
 
-    /// Whether it has nothing of its own command yet, and so could stand for a later one on its stream.
+    /// Whether it has neither a marker nor a timing, and so can be reused for a later command on its stream.
     pub(super) fn is_blank(&self) -> bool {
         self.timing.is_none() && matches!(&self.end, End::Ours(_, marker) if marker.get().is_none())
     }

@@ -46,7 +46,10 @@ impl Limits {
     /// The work-group size for a range that is not empty.
     pub fn work_group(&self, range: &NdRange) -> Result<[usize; 3]> {
         match range.local.or(self.required) {
-            Some(local) => self.check(range.global, local).map(|()| local),
+            Some(local) => {
+                self.check(range.global, local)?;
+                Ok(local)
+            }
             None => self.choose(range.global),
         }
     }
@@ -58,7 +61,8 @@ impl Limits {
         ensure(total(local) <= self.threads_with_registers, Error::TooManyRegisters)?;
         match (0..3).find(|&axis| global[axis] / local[axis] > self.grid[axis]) {
             None => Ok(()),
-            // The runtime explains that error by the launch's own size, and divides by zero if there is none.
+            // To word `TooManyWorkGroups`, the runtime divides by the launch's work-group size, which may be
+            // absent here. So we word it ourselves.
             Some(axis) if self.required.is_some() => Err(Error::Refused(format!(
                 "the kernel's required work-group size makes {} work-groups in one dimension, and {} allows {}",
                 global[axis] / local[axis],

@@ -70,8 +70,8 @@ impl RecordedKernel {
         self.range = NdRange {
             offset: update.offset.unwrap_or(self.range.offset),
             global: update.global.unwrap_or(self.range.global),
-            // The old size need not divide a new range.
-            local: update.local.or(self.range.local.filter(|_| update.global.is_none())),
+            // A new range drops the old work-group size, which may not divide it.
+            local: if update.global.is_some() { update.local } else { update.local.or(self.range.local) },
         };
         update.arguments.into_iter().try_for_each(|(index, value)| self.call.arguments.set(index, value))
     }
@@ -148,8 +148,12 @@ impl Graph {
     pub fn finalize(&self) -> Result {
         let State { raw, kernels, .. } = &mut *lock(&self.state);
         raw.instantiate()?;
-        let mut empty = kernels.iter().filter(|(_, (_, kernel))| kernel.range.is_empty());
-        empty.try_for_each(|(&node, _)| raw.set_enabled(node, false))
+        for (&node, (_, kernel)) in kernels.iter() {
+            if kernel.range.is_empty() {
+                raw.set_enabled(node, false)?;
+            }
+        }
+        Ok(())
     }
 
     /// Runs that were submitted before keep the old values.

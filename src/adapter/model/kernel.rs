@@ -22,7 +22,7 @@ pub struct Kernel {
 #[derive(Clone, Default)]
 pub struct Call {
     pub arguments: Arguments,
-    /// Finding a shape can take longer than the launch.
+    /// Kept because choosing a shape can take longer than the launch itself.
     last_shape: Option<KnownShape>,
     /// The arguments and then the offset, if the last range had one.
     with_offset: ArgumentList,
@@ -53,10 +53,8 @@ pub struct Entry {
 impl Entry {
     fn find(program: &Program, device: &Device, symbol: &CStr, kernel: &CStr) -> Result<Option<Self>> {
         program.search(device, |image, module| {
-            let found = module.function(symbol)?;
-            found
-                .map(|function| Self::new(function, image.metadata.bounds(kernel), &device.properties))
-                .transpose()
+            let Some(function) = module.function(symbol)? else { return Ok(None) };
+            Self::new(function, image.metadata.bounds(kernel), &device.properties).map(Some)
         })
     }
 
@@ -88,7 +86,8 @@ impl Entry {
     fn place(&self, device: &Device, arguments: &mut Arguments, reserved_bytes: usize) -> Result<u32> {
         let bytes = arguments.place_locals(self.static_local_bytes, reserved_bytes.min(u32::MAX as usize));
         self.make_room(device, bytes)?;
-        arguments.place_buffers(device.gpu).map(|()| bytes as u32)
+        arguments.place_buffers(device.gpu)?;
+        Ok(bytes as u32)
     }
 
     /// Fills `list` with the arguments and then the offset.
@@ -105,10 +104,13 @@ impl Entry {
         let mut count = arguments.values().len();
         if list.values().len() != count + 1 {
             // The offset is the last parameter, even if the runtime has set more arguments than there are.
-            count =
-                self.function.parameter_sizes(count + 1).map_or(count, |sizes| sizes.len().saturating_sub(1));
+            if let Some(sizes) = self.function.parameter_sizes(count + 1) {
+                count = sizes.len().saturating_sub(1);
+            }
         }
-        arguments.values()[..count].iter().enumerate().for_each(|(index, value)| list.set(index, value));
+        for (index, value) in arguments.values()[..count].iter().enumerate() {
+            list.set(index, value);
+        }
         list.set(count, offset.map(|axis| (axis as u32).to_ne_bytes()).as_flattened());
         Ok(list)
     }
@@ -146,7 +148,7 @@ impl Kernel {
         self.on_devices[device.index()].plain.get_or_make(find)
     }
 
-    /// For a question that names no device.
+    /// Its code on any one device, for queries that name none.
     pub fn home(&self) -> Result<&Entry> {
         self.on(&self.program.home().device)
     }
@@ -161,8 +163,10 @@ impl Kernel {
     }
 
     pub fn argument_count(&self) -> Result<usize> {
-        let parameters = self.home()?.function.parameter_sizes(MOST_ARGUMENTS);
-        Ok(parameters.map_or_else(|| self.call().arguments.list.values().len(), |sizes| sizes.len()))
+        Ok(match self.home()?.function.parameter_sizes(MOST_ARGUMENTS) {
+            Some(sizes) => sizes.len(),
+            None => self.call().arguments.list.values().len(),
+        })
     }
 
     pub(super) fn call(&self) -> MutexGuard<'_, Call> {
@@ -206,7 +210,10 @@ impl Kernel {
         reserved_bytes: usize,
     ) -> Result<Launch<'a>> {
         let shifted = if range.offset == [0; 3] { None } else { self.with_offset(device)? };
-        let entry = shifted.map_or_else(|| self.on(device), Ok)?;
+        let entry = match shifted {
+            Some(entry) => entry,
+            None => self.on(device)?,
+        };
         last_shape.take_if(|known| known.device != device.index() || known.range != *range);
         let known = match last_shape {
             Some(known) => known,

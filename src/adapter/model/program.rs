@@ -107,8 +107,12 @@ impl Program {
         look: impl Fn(&DeviceImage, &'a Arc<Module>) -> Result<Option<T>>,
     ) -> Result<Option<T>> {
         ensure(self.images_for(device).next().is_some(), Error::WrongDevice)?;
-        let look = |image| self.module(image).and_then(|module| look(image, module)).transpose();
-        self.images_for(device).find_map(look).transpose()
+        for image in self.images_for(device) {
+            if let Some(found) = look(image, self.module(image)?)? {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
     }
 
     pub fn global(&self, device: &Device, id: &CStr) -> Result<Span<'_>> {
@@ -116,7 +120,7 @@ impl Program {
         found?.ok_or(Error::NoSuchGlobal)
     }
 
-    /// A device that the program is loaded on, if there is one.
+    /// An image for queries that name no device. It prefers one that is loaded already.
     pub fn home(&self) -> &DeviceImage {
         self.images.iter().find(|image| image.module.get().is_some()).unwrap_or(&self.images[0])
     }

@@ -1,5 +1,6 @@
 //! Puts commands on streams: one for an in-order queue, and a few for an out-of-order one.
 //!
+//! A lane is one of those streams with its state.
 //! Only a launch runs with its lane locked, since a copy may block and a native command calls back.
 
 use std::sync::atomic::{self, AtomicBool, Ordering};
@@ -22,7 +23,7 @@ pub struct Queue {
     pub device: Shared<Device>,
     pub options: QueueOptions,
     lanes: Vec<Lazy<Lane>>,
-    /// The lane for the next command that continues no other.
+    /// The lane for the next command that does not follow the last command of any lane.
     turn: Mutex<usize>,
     /// Whether the program has the first lane's stream, and so may add work that we do not see.
     exposed: AtomicBool,
@@ -62,7 +63,7 @@ impl Lane {
         Self { stream: Arc::new(stream), state: Mutex::default() }
     }
 
-    /// Readies the lane for more work. If the last event is still there, nobody else holds it and it is blank.
+    /// Readies the lane for more work. It keeps the last event for reuse only if it is blank and unshared.
     #[inline(always)]
     fn begin(&self) -> Result<MutexGuard<'_, LaneState>> {
         // With the lock held, no other thread's command can slip in before the wait.
@@ -136,12 +137,13 @@ impl Queue {
 
     fn choose_among_many(&self, order: Order) -> Result<&Lane> {
         let continues = |lane: &&Lane| order.after.iter().any(|event| lane.ends_with(event));
-        self.open_lanes().find(continues).map(Ok).unwrap_or_else(|| {
-            let mut turn = lock(&self.turn);
-            let index = *turn;
-            *turn = (index + 1) % self.lanes.len();
-            self.lane(index)
-        })
+        if let Some(lane) = self.open_lanes().find(continues) {
+            return Ok(lane);
+        }
+        let mut turn = lock(&self.turn);
+        let index = *turn;
+        *turn = (index + 1) % self.lanes.len();
+        self.lane(index)
     }
 
     /// Has `command` add its work to a stream, in its place, and gives the event for its end if it has one.
@@ -161,7 +163,7 @@ impl Queue {
             self.bar(stream, order.after.is_empty())?;
         }
         let timed = order.has_event && (order.timed || self.options.profiling);
-        let timing = timed.then(|| Timing::start(&self.device.clock, stream)).transpose()?;
+        let timing = if timed { Some(Timing::start(&self.device.clock, stream)?) } else { None };
 
         if order.launch {
             command(stream)?;
@@ -185,13 +187,16 @@ impl Queue {
         Ok(Some(Arc::clone(event)))
     }
 
-    /// Makes the other lanes wait for `first`, the first lane's stream, and if asked, it for them.
+    /// Makes the other lanes wait for `first`, the first lane's stream.
+    /// With `join`, `first` waits for them before that.
     #[inline(never)]
     fn bar(&self, first: &Stream, join: bool) -> Result {
         // Barriers from two threads must reach the lanes in the order of their markers.
         let _one_at_a_time = lock(&self.turn);
-        for lane in self.open_lanes().skip(1).filter(|_| join) {
-            first.wait_for(&lane.stream.mark(false)?)?;
+        if join {
+            for lane in self.open_lanes().skip(1) {
+                first.wait_for(&lane.stream.mark(false)?)?;
+            }
         }
         let marker = Arc::new(first.mark(false)?);
         for index in 1..self.lanes.len() {
@@ -201,12 +206,17 @@ impl Queue {
     }
 
     pub fn finish(&self) -> Result {
-        // A program that waits after each command thus keeps to one stream.
+        // Start again from the first lane, so that a program that waits after each command uses one stream.
         *lock(&self.turn) = 0;
         self.open_lanes().try_for_each(|lane| lane.stream.synchronize())
     }
 
     pub fn is_empty(&self) -> Result<bool> {
-        self.open_lanes().try_fold(true, |empty, lane| Ok(empty && lane.stream.is_idle()?))
+        for lane in self.open_lanes() {
+            if !lane.stream.is_idle()? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 }

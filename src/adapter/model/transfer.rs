@@ -88,7 +88,8 @@ fn fill<'a>(to: Span<'a>, pattern: &[u8]) -> Result<Vec<Operation<'a>>> {
     if matches!(length, 1 | 2 | 4) && to.address().is_multiple_of(length) {
         return Ok(vec![Operation::set(to, pattern, length, count)?]);
     }
-    // The pattern is gone when we return, so it travels by value and not by a copy from the host.
+    // The caller may free the pattern once we return, so it is written by fills, which take their value
+    // at once, and not by a copy from the host.
     let width = if (to.address() | length).is_multiple_of(4) { 4 } else { 1 };
     let seeded = count.min(SEED_REPEATS);
     let seed = |(index, piece)| Operation::set(to.skip(index * width)?, piece, length, seeded);

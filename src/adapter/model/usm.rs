@@ -27,13 +27,14 @@ pub fn allocate(
     context.require(device)?;
     ensure(align == 0 || align.is_power_of_two(), Error::InvalidValue)?;
     let slack = align.saturating_sub(Memory::ALIGNMENT);
-    let padded = size.checked_add(slack).filter(|_| size > 0).ok_or(Error::InvalidSize)?;
+    ensure(size > 0, Error::InvalidSize)?;
+    let padded = size.checked_add(slack).ok_or(Error::InvalidSize)?;
     let memory = Memory::new(device.gpu, kind, padded)?;
     let start = memory.span().address().next_multiple_of(align.max(1));
     Ok(register(context, Place { kind, gpu: device.index(), range: start..start + size }, memory))
 }
 
-/// Device memory for the work that comes after this point of `stream`. No bytes give a null pointer.
+/// Device memory for the work that comes after this point of `stream`. A size of 0 gives a null pointer.
 pub fn allocate_from(pool: &Pool, context: &Context, stream: &Stream, size: usize) -> Result<Address> {
     if size == 0 {
         return Ok(0);
@@ -50,8 +51,8 @@ fn register(context: &Context, place: Place, memory: Memory) -> Address {
     // An entry that overlaps the new memory was freed by the program, through the driver. It is
     // forgotten, because dropping it would free the new memory.
     let whole = memory.span().address()..memory.span().address() + memory.span().size();
-    while let Some((&stale, _)) =
-        allocations.range(..whole.end).next_back().filter(|(_, old)| old.place.range.end > whole.start)
+    while let Some((&stale, old)) = allocations.range(..whole.end).next_back()
+        && old.place.range.end > whole.start
     {
         std::mem::forget(allocations.remove(&stale));
     }
@@ -81,7 +82,10 @@ pub fn find(context: &Context, address: Address) -> Option<Place> {
         Some((_, found)) if found.place.range.contains(&address) => {
             (found.context == context.id).then(|| found.place.clone())
         }
-        _ => context.any_device().gpu.activate().ok().and_then(|()| backend::locate(address)),
+        _ => {
+            context.any_device().gpu.activate().ok()?;
+            backend::locate(address)
+        }
     }
 }
 

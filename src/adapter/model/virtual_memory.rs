@@ -38,20 +38,19 @@ fn pieces(range: &Range<Address>) -> Result<Vec<(Range<Address>, &'static Gpu)>>
         overlapping.map(|(&start, &(end, gpu))| (start.max(range.start)..end.min(range.end), gpu)).collect();
     let mapped: usize = pieces.iter().map(|(piece, _)| piece.len()).sum();
     let problem = format!("not all of {range:#x?} is mapped to physical memory");
-    ensure(mapped == range.len() && mapped > 0, Error::Refused(problem)).map(|()| pieces)
+    ensure(mapped == range.len() && mapped > 0, Error::Refused(problem))?;
+    Ok(pieces)
 }
 
 /// For each GPU of the context that can reach the memory. A context often has GPUs that cannot.
 pub fn set_access(context: &Context, range: Range<Address>, access: Protection) -> Result {
-    pieces(&range)?.into_iter().try_for_each(|(piece, owner)| {
+    for (piece, owner) in pieces(&range)? {
         let gpus = context.devices.iter().map(|device| device.gpu);
-        backend::set_access(
-            owner,
-            &Vec::from_iter(gpus.filter(|gpu| gpu.has_with_peer(PeerFeature::Access, owner) == Ok(true))),
-            &piece,
-            access,
-        )
-    })
+        let users =
+            Vec::from_iter(gpus.filter(|gpu| gpu.has_with_peer(PeerFeature::Access, owner) == Ok(true)));
+        backend::set_access(owner, &users, &piece, access)?;
+    }
+    Ok(())
 }
 
 pub fn access(address: Address) -> Result<Protection> {
@@ -59,12 +58,12 @@ pub fn access(address: Address) -> Result<Protection> {
 }
 
 pub fn unmap(range: Range<Address>) -> Result {
-    pieces(&range)?.into_iter().try_for_each(|(piece, owner)| {
+    for (piece, owner) in pieces(&range)? {
         // The runtime unmaps a graph's allocations without waiting for its last run.
         owner.synchronize()?;
         let mut mappings = lock(&MAPPINGS);
         backend::unmap(owner, &piece)?;
         mappings.remove(&piece.start);
-        Ok(())
-    })
+    }
+    Ok(())
 }

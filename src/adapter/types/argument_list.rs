@@ -19,7 +19,9 @@ impl Default for ArgumentList {
 impl Clone for ArgumentList {
     fn clone(&self) -> Self {
         let mut copy = Self::default();
-        self.values.iter().enumerate().for_each(|(index, value)| copy.set(index, value));
+        for (index, value) in self.values.iter().enumerate() {
+            copy.set(index, value);
+        }
         copy
     }
 }

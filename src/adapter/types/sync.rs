@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-/// A call that panicked has already been reported, and must not fail every later one.
+/// Ignores poisoning: the call that panicked has been reported, and later calls should still work.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -26,7 +26,10 @@ impl<T> Lazy<T> {
 
     #[inline]
     pub fn get_or_make<E>(&self, make: impl FnOnce() -> Result<T, E>) -> Result<&T, E> {
-        self.get().map_or_else(|| self.make(make), Ok)
+        match self.get() {
+            Some(value) => Ok(value),
+            None => self.make(make),
+        }
     }
 
     #[cold]

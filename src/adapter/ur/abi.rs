@@ -55,7 +55,8 @@ impl<'a, T: 'a> Handle<'a, T> {
 pub struct Released<T>(*const Object<T>);
 
 pub fn retain<T>(handle: Handle<T>) -> Result {
-    handle.shared().map(mem::forget)
+    mem::forget(handle.shared()?);
+    Ok(())
 }
 
 pub fn release<T>(handle: Released<T>) -> Result {

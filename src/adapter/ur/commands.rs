@@ -1,43 +1,15 @@
-//! The commands of a queue, other than launches. Nearly all end with the same three parameters:
-//! a count of events to wait for, those events, and room for the command's own.
+//! The commands of a queue, other than launches.
 
-use super::abi::{
-    Array, CallbackData, Handle, HandleCount, HandleOut, Handles, Length, Out, Pointer, Size, Text,
-};
+use super::abi::{Array, CallbackData, Handle, HandleCount, Handles, Length, Out, Pointer, Size, Text};
+use super::enqueue::{EventCount, EventOut, Events, Links, enqueue, enqueue_as};
 use super::entry::guarded;
 use super::names::{map_flag, usm_advice_flag as advice};
 use super::status::Status;
 use super::structs::Triple;
 use super::transfers::{self, Layout, at, inside};
-use crate::backend::Stream;
 use crate::model::Access::{Read, Write};
-use crate::model::{Buffer, Event, Location, Order, Program, Queue, Transfer, usm};
+use crate::model::{Buffer, Location, Order, Program, Queue, Transfer, usm};
 use crate::types::{Address, Advice, Error, Result};
-
-pub type EventCount<'a> = HandleCount<'a, Event>;
-pub type Events<'a> = Handles<'a, Event>;
-pub type EventOut<'a> = HandleOut<'a, Event>;
-type Links<'a, 'b> = (EventCount<'a>, Events<'a>, EventOut<'b>);
-
-#[inline]
-pub fn enqueue_as(
-    order: Order,
-    queue: Handle<Queue>,
-    blocking: bool,
-    (count, after, out): Links,
-    command: impl FnOnce(&Stream) -> Result,
-) -> Result {
-    let order = Order { after: &after.objects(count)?, has_event: blocking || out.is_wanted(), ..order };
-    let Some(event) = queue.get()?.submit(order, command)? else { return Ok(()) };
-    if blocking {
-        event.marker()?.synchronize()?;
-    }
-    out.give(event)
-}
-
-pub fn enqueue(queue: Handle<Queue>, links: Links, command: impl FnOnce(&Stream) -> Result) -> Result {
-    enqueue_as(Order::default(), queue, false, links, command)
-}
 
 fn transfer(queue: Handle<Queue>, blocking: bool, links: Links, transfer: Transfer) -> Result {
     enqueue_as(Order::default(), queue, blocking, links, |stream| transfer.run(stream))
@@ -87,7 +59,9 @@ pub fn native<'a>(
     enqueue_as(Order { native: true, ..Order::default() }, queue, false, (count, after, event), |stream| {
         buffers.objects(buffer_count)?.iter().try_for_each(|buffer| buffer.bring_to(stream, Write))?;
         stream.gpu.activate()?;
-        command.map(|command| command(queue, data)).ok_or(Error::NullPointer)
+        let command = command.ok_or(Error::NullPointer)?;
+        command(queue, data);
+        Ok(())
     })
 }
 
@@ -178,11 +152,19 @@ const ADVICE: [(u32, Advice, bool); 10] = [
 
 pub fn advise(queue: Handle<Queue>, address: Address, size: usize, flags: u32, event: EventOut) -> Result {
     let made = queue.get()?.submit(Order { has_event: event.is_wanted(), ..Order::default() }, |stream| {
-        let applies = usm::takes_hints(stream.gpu, address, size)?;
-        let mut given = ADVICE.into_iter().filter(|(flag, ..)| applies && flags & flag != 0);
-        given.try_for_each(|(_, advice, about_host)| stream.gpu.advise(address, size, advice, about_host))
+        if usm::takes_hints(stream.gpu, address, size)? {
+            for (flag, advice, about_host) in ADVICE {
+                if flags & flag != 0 {
+                    stream.gpu.advise(address, size, advice, about_host)?;
+                }
+            }
+        }
+        Ok(())
     })?;
-    made.map_or(Ok(()), |made| event.give(made))
+    match made {
+        Some(made) => event.give(made),
+        None => Ok(()),
+    }
 }
 
 /// Reads from a buffer or, with `TO_BUFFER`, writes to it.

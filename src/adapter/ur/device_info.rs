@@ -22,10 +22,13 @@ pub fn info(
     size: Out<usize>,
 ) -> Result {
     let device = device.get()?;
-    let topics = [identity, execution, memory, numbers, absent];
-    let mut answers = topics.into_iter().map(|topic| topic(device, query));
-    let answer = answers.find(|answer| !matches!(answer, Err(Error::UnknownQuery)));
-    answer.ok_or(Error::UnknownQuery)??.send(room, value, size)
+    for topic in [identity, execution, memory, numbers, absent] {
+        match topic(device, query) {
+            Err(Error::UnknownQuery) => continue,
+            answer => return answer?.send(room, value, size),
+        }
+    }
+    Err(Error::UnknownQuery)
 }
 
 fn only_if(condition: bool, flags: u32) -> u32 {
@@ -115,7 +118,7 @@ fn memory(device: &Device, query: u32) -> Result<Answer> {
         LOCAL_MEM_SIZE => properties.max_local_bytes.into(),
         MAX_CONSTANT_BUFFER_SIZE => get(Quantity::ConstantBytes)?.into(),
         MAX_CONSTANT_ARGS => properties.max_constant_arguments.into(),
-        // In bits: that of the widest SYCL type.
+        // The alignment of the widest SYCL type, in bits.
         MEM_BASE_ADDR_ALIGN => 1024u32.into(),
         MEMORY_CLOCK_RATE => (get(Quantity::MemoryClockKilohertz)? as u32 / 1000).into(),
         MEMORY_BUS_WIDTH => (get(Quantity::MemoryBusBits)? as u32).into(),
@@ -164,7 +167,7 @@ fn numbers(device: &Device, query: u32) -> Result<Answer> {
     })
 }
 
-/// The runtime asks about these without first asking whether it may.
+/// Features that we lack. The runtime asks about them all the same, and needs an answer.
 fn absent(_: &Device, query: u32) -> Result<Answer> {
     Ok(match query {
         IMAGE_SUPPORT

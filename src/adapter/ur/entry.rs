@@ -9,7 +9,10 @@ use crate::types::{Error, Result};
 
 /// No panic may unwind into the runtime.
 pub fn guarded(call: impl FnOnce() -> Result) -> Status {
-    let run = AssertUnwindSafe(|| call().map_or_else(status::of, |()| 0));
+    let run = AssertUnwindSafe(|| match call() {
+        Ok(()) => 0,
+        Err(error) => status::of(error),
+    });
     catch_unwind(run)
         .unwrap_or_else(|_| status::of(Error::Refused(format!("a bug in the {} adapter", backend::NAME))))
 }

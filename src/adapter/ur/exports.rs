@@ -11,13 +11,14 @@ use super::entry::Entry;
 use super::names::result_error::{UNSUPPORTED_FEATURE, UNSUPPORTED_VERSION};
 use super::status::Status;
 use super::{
-    commands, device, device_info, graph, kernel, memory, platform, pool, program, queue, virtual_memory,
+    commands, context, device, device_info, event, graph, kernel, memory, platform, pool, program, queue,
+    virtual_memory,
 };
 use crate::model::virtual_memory::PhysicalMemory;
 use crate::model::{Buffer, Context, Event, Graph, Kernel, Program, Queue};
 use crate::types::{DISPATCH, Result};
 
-/// In C the caller removes the arguments, so this can stand for a function with any.
+/// A C caller cleans up its own arguments, so this can stand in for a function with any parameters.
 extern "C" fn unsupported() -> Status {
     UNSUPPORTED_FEATURE
 }
@@ -34,7 +35,9 @@ macro_rules! tables {
         static TABLES: LazyLock<Vec<(&str, Vec<usize>)>> = LazyLock::new(|| {
             let table = |length, implemented: &[(usize, usize)]| {
                 let mut table = vec![unsupported as *const () as usize; length];
-                implemented.iter().for_each(|&(position, function)| table[position] = function);
+                for &(position, function) in implemented {
+                    table[position] = function;
+                }
                 table
             };
             vec![$((stringify!($export), table($length, &[$(($position, $function.address())),*]))),*]
@@ -57,9 +60,13 @@ macro_rules! tables {
 
 fn table(name: &str, version: u32) -> Option<&'static [usize]> {
     let functions = TABLES.iter().flat_map(|(_, table)| table);
-    DISPATCH.iter().zip(functions).for_each(|(slot, &function)| slot.store(function, Ordering::Relaxed));
-    let found = TABLES.iter().find(|(export, _)| *export == name && version == platform::API_VERSION);
-    found.map(|(_, table)| &table[..])
+    for (slot, &function) in DISPATCH.iter().zip(functions) {
+        slot.store(function, Ordering::Relaxed);
+    }
+    if version != platform::API_VERSION {
+        return None;
+    }
+    TABLES.iter().find(|(export, _)| *export == name).map(|(_, table)| &table[..])
 }
 
 include!("tables.rs");

@@ -7,7 +7,7 @@ use super::abi::{
     Array, CallbackData, Count, Handle, HandleOut, Length, Out, OutArray, Pointer, Size, handle,
 };
 use super::answer::Answer;
-use super::commands::{EventCount, EventOut, Events, enqueue};
+use super::enqueue::{EventCount, EventOut, Events, enqueue};
 use super::entry::guarded;
 use super::kernel::nd_range;
 use super::names::{exp_command_buffer_info, structure_type};
@@ -116,7 +116,8 @@ pub fn kernel(
     add((count, after, event_count, point), |after| {
         // The graph owns it, and the runtime never releases it.
         let node = graph.get()?.add_kernel(after, kernel.shared()?, range)?;
-        command.put(handle(&node)).map(|()| node.0)
+        command.put(handle(&node))?;
+        Ok(node.0)
     })
 }
 
@@ -289,6 +290,7 @@ pub fn native_command(
 ) -> Result {
     let child = child.get()?;
     child.device.gpu.activate()?;
-    command.ok_or(Error::NullPointer)?(data);
+    let command = command.ok_or(Error::NullPointer)?;
+    command(data);
     add((count, after, 0, point), |after| graph.get()?.add_graph(after, child))
 }

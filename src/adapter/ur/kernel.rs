@@ -2,7 +2,7 @@
 
 use super::abi::{Array, Count, Handle, HandleOut, Length, Out, OutArray, Text};
 use super::answer::Answer;
-use super::commands::{EventCount, EventOut, Events, enqueue_as};
+use super::enqueue::{EventCount, EventOut, Events, enqueue_as};
 use super::entry::guarded;
 use super::names::{kernel_group_info as group, kernel_info, kernel_sub_group_info as sub_group};
 use super::status::Status;
@@ -117,7 +117,10 @@ pub fn nd_range(
     Ok(NdRange {
         offset: padded(offset, dimensions, 0)?.unwrap_or_default(),
         global: padded(global, dimensions, 1)?.ok_or(Error::NullPointer)?,
-        local: local.map_or(Ok(None), |local| padded(local, dimensions, 1))?,
+        local: match local {
+            Some(local) => padded(local, dimensions, 1)?,
+            None => None,
+        },
     })
 }
 

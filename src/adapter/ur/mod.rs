@@ -8,9 +8,12 @@
 mod abi;
 mod answer;
 mod commands;
+mod context;
 mod device;
 mod device_info;
+mod enqueue;
 mod entry;
+mod event;
 mod exports;
 mod graph;
 mod kernel;

@@ -1,18 +1,15 @@
-//! The adapter, its one platform, and contexts.
+//! The adapter and its one platform.
 
 use std::ffi::c_char;
 use std::sync::LazyLock;
 
-use super::abi::{
-    CallbackData, Count, Handle, HandleCount, HandleOut, Handles, Length, Out, OutArray, Text, handle,
-};
+use super::abi::{Count, Length, Out, OutArray, Text, handle};
 use super::answer::Answer;
-use super::names::{adapter_info, context_info, platform_info};
+use super::names::{adapter_info, platform_info};
 use super::status;
-use super::structs::Optional;
 use crate::backend;
-use crate::model::{Context, Device};
-use crate::types::{Error, Native, Result, Shared, share};
+use crate::model::Device;
+use crate::types::{Error, Result, Shared, share};
 
 pub const API_VERSION: u32 = 12;
 
@@ -38,7 +35,7 @@ pub fn last_error(_adapter: usize, message: Out<*const c_char>, code: Out<i32>) 
     let last = status::last();
     message.put(last.0)?;
     code.put(last.1)?;
-    // The runtime's exception names this call's status, and not that of the call that failed.
+    // The runtime puts this call's status in its exception, so it must repeat that of the failed call.
     Err(Error::Explained)
 }
 
@@ -59,7 +56,8 @@ pub fn adapter_info(
 
 /// Without a GPU there is no platform.
 pub fn platforms(_adapter: usize, room: Count<usize>, handles: OutArray<usize>, count: Out<u32>) -> Result {
-    enumerate(Device::all().first().map(|_| PLATFORM.clone()).as_slice(), room, handles, count)
+    let platforms = if Device::all().is_empty() { &[] } else { std::slice::from_ref(&*PLATFORM) };
+    enumerate(platforms, room, handles, count)
 }
 
 pub fn info(_platform: usize, query: u32, room: Length, value: OutArray<u8>, size: Out<usize>) -> Result {
@@ -83,45 +81,4 @@ pub fn api_version(_platform: usize, version: Out<u32>) -> Result {
 /// Images are compiled already, so no option of the front end has a counterpart here.
 pub fn backend_option(_platform: usize, _front_end: Text, option: Out<*const c_char>) -> Result {
     option.put(c"".as_ptr())
-}
-
-pub fn create_context(
-    count: HandleCount<Device>,
-    devices: Handles<Device>,
-    _flags: Optional<u32>,
-    context: HandleOut<Context>,
-) -> Result {
-    context.give(share(Context::new(devices.shared(count)?)?))
-}
-
-pub fn context_info(
-    context: Handle<Context>,
-    query: u32,
-    room: Length,
-    value: OutArray<u8>,
-    size: Out<usize>,
-) -> Result {
-    let answer = match query {
-        context_info::NUM_DEVICES => (context.get()?.devices.len() as u32).into(),
-        context_info::DEVICES => Answer::list(&context.get()?.devices),
-        context_info::REFERENCE_COUNT => context.references()?.into(),
-        context_info::USM_MEMCPY2D_SUPPORT => true.into(),
-        // The runtime then fills with a kernel.
-        context_info::USM_FILL2D_SUPPORT => false.into(),
-        _ => return Err(Error::UnknownQuery),
-    };
-    answer.send(room, value, size)
-}
-
-pub fn native_context(context: Handle<Context>, native: Out<Native>) -> Result {
-    native.put(context.get()?.devices[0].gpu.native_context()?)
-}
-
-pub fn at_context_end(
-    context: Handle<Context>,
-    action: Option<extern "C" fn(CallbackData)>,
-    data: CallbackData,
-) -> Result {
-    let action = action.ok_or(Error::NullPointer)?;
-    context.get().map(|context| context.at_end(move || action(data)))
 }

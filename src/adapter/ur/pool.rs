@@ -1,7 +1,7 @@
 //! Memory pools, and allocating and freeing as commands of a queue.
 
 use super::abi::{Array, Handle, HandleOut, Length, Out, Released, handle, release};
-use super::commands::{EventCount, EventOut, Events, enqueue};
+use super::enqueue::{EventCount, EventOut, Events, enqueue};
 use super::names::{usm_pool_flag, usm_pool_info};
 use super::structs::Optional;
 use crate::model::{Context, Device, Pool, PoolOptions, Queue, usm};
@@ -72,7 +72,10 @@ pub fn allocate(
     event: EventOut,
 ) -> Result {
     let Queue { context, device, .. } = &**queue.get()?;
-    let pool = pool.optional().map_or_else(|| device.default_pool().map(|pool| &**pool), Ok)?;
+    let pool = match pool.optional() {
+        Some(pool) => pool,
+        None => device.default_pool()?,
+    };
     enqueue(queue, (count, after, event), |stream| {
         address.put(usm::allocate_from(pool, context, stream, size)?)
     })

@@ -27,8 +27,10 @@ pub unsafe extern "C" fn create(
 ) -> Status {
     guarded(|| {
         let mut metadata = Metadata::default();
-        for entry in properties.map_or(Ok(&[][..]), |properties| properties.entries())? {
-            metadata.add(entry.key.get().to_bytes(), entry.value());
+        if let Some(properties) = properties {
+            for entry in properties.entries()? {
+                metadata.add(entry.key.get().to_bytes(), entry.value());
+            }
         }
         let (metadata, mut images) = (Arc::new(metadata), Vec::new());
         // SAFETY: each array has an item for each device.
@@ -65,7 +67,8 @@ pub fn build_for(
 }
 
 pub fn compile(_context: usize, program: Handle<Program>, options: Text) -> Result {
-    program.get().map(|program| program.compile(owned(options)))
+    program.get()?.compile(owned(options));
+    Ok(())
 }
 
 pub fn compile_for(program: Handle<Program>, _count: u32, _devices: usize, options: Text) -> Result {

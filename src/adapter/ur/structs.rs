@@ -26,6 +26,9 @@ impl<T> Deref for Described<T> {
 
 pub type Optional<'a, T> = Option<&'a Described<T>>;
 
+/// Whether we are to destroy a native object that we are given.
+pub type Ownership<'a> = Optional<'a, bool>;
+
 pub fn or_default<T: Copy + Default>(description: Optional<T>) -> T {
     description.map(|described| described.fields).unwrap_or_default()
 }
@@ -156,9 +159,10 @@ pub fn padded(sizes: &Array<usize>, dimensions: Dimensions, padding: usize) -> R
 /// A null buffer reaches the kernel as a null pointer.
 pub fn buffer_argument(buffer: Handle<Buffer>, flags: Optional<u32>) -> Argument<'static> {
     let access = if or_default(flags) == mem_flag::READ_ONLY { Access::Read } else { Access::Write };
-    buffer
-        .shared()
-        .map_or(Argument::Value(&[0; size_of::<Address>()]), |buffer| Argument::Buffer(buffer, access))
+    match buffer.shared() {
+        Ok(buffer) => Argument::Buffer(buffer, access),
+        Err(_) => Argument::Value(&[0; size_of::<Address>()]),
+    }
 }
 
 /// `ur_exp_command_buffer_update_kernel_launch_desc_t`

@@ -19,21 +19,21 @@ tables! {
         5 GetBackendOption: platform::backend_option,
     }
     urGetContextProcAddrTable[7] {
-        0 Create: platform::create_context,
+        0 Create: context::create,
         1 Retain: retain::<Context>,
         2 Release: release::<Context>,
-        3 GetInfo: platform::context_info,
-        4 GetNativeHandle: platform::native_context,
-        6 SetExtendedDeleter: platform::at_context_end,
+        3 GetInfo: context::info,
+        4 GetNativeHandle: context::native,
+        6 SetExtendedDeleter: context::at_end,
     }
     urGetEventProcAddrTable[8] {
-        0 GetInfo: queue::event_info,
-        1 GetProfilingInfo: queue::event_time,
-        2 Wait: queue::wait,
+        0 GetInfo: event::info,
+        1 GetProfilingInfo: event::time,
+        2 Wait: event::wait,
         3 Retain: retain::<Event>,
         4 Release: release::<Event>,
-        5 GetNativeHandle: queue::native_event,
-        6 CreateWithNativeHandle: queue::adopt_event as *const (),
+        5 GetNativeHandle: event::native,
+        6 CreateWithNativeHandle: event::adopt as *const (),
     }
     urGetProgramProcAddrTable[14] {
         1 CreateWithBinary: program::create as *const (),

@@ -25,7 +25,7 @@ fn range(start: Address, size: usize) -> Result<Range<Address>> {
     Ok(start..start.checked_add(size).ok_or(Error::InvalidSize)?)
 }
 
-/// Without a device, it is what suits all those of the context.
+/// Without a device, the answer is the largest among the context's devices.
 pub fn granularity(
     context: Handle<Context>,
     device: Handle<Device>,
