@@ -2,50 +2,28 @@
 //!
 //! The library exists for the program and its tests. It is not a stable interface.
 
-pub mod args;
-mod build;
-mod bundle;
 mod cache;
-mod cluster;
-mod commands;
+mod cli;
 mod compile;
-pub mod diag;
-mod driver;
-mod editor;
+mod context;
 mod exec;
-mod files;
 pub mod formats;
-mod frontend;
-pub mod graph;
-mod includes;
-mod inputs;
-mod inspect;
-mod job_cache;
-mod link;
-pub mod llvm;
-mod matrix;
-pub mod passes;
-mod pch;
-mod plan;
-pub mod post_link;
-mod settings;
-pub mod shortcuts;
-mod stock;
-mod sys;
-mod table;
-pub mod target;
+pub mod ir;
+pub mod link;
+pub mod plan;
+pub mod support;
 pub mod toolchain;
-pub mod vendor;
-pub mod words;
-
-pub use includes::STANDARD_HEADERS;
+mod tools;
 
 use std::env;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use args::Name;
-use diag::{Exit, Reporter};
+pub use compile::includes::STANDARD_HEADERS;
+use plan::args::Name;
+use support::diag::{Exit, Reporter};
+use support::sys;
+use tools::cluster;
 
 /// Acts as the compiler or as `sycl-offload`, according to the name that it was called by.
 pub fn main() -> ExitCode {
@@ -54,9 +32,9 @@ pub fn main() -> ExitCode {
     let called = PathBuf::from(words.next().unwrap_or_default());
     let report = |error| Reporter::new("sycl-offload").fail(&error);
     let outcome = match Name::of_program(&called) {
-        Some(name) => commands::compiler::main(name, words.collect()),
+        Some(name) => cli::compiler::main(name, words.collect()),
         None if called.ends_with(cluster::WORKER) => cluster::serve(words.collect()).map_err(report),
-        None => commands::main().map_err(report),
+        None => cli::main().map_err(report),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

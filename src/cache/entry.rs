@@ -8,10 +8,10 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::files;
+use crate::support::files;
 
-/// The value is used before the frame's checksum is reached, so it has one of its own. That also
-/// ties it to its name.
+/// The value is used before the frame's checksum is reached, so it has a checksum of its own. That covers
+/// the name too, so a file under another entry's name is refused.
 fn seal(name: &str, value: &[u8]) -> [u8; 32] {
     blake3::Hasher::new().update(name.as_bytes()).update(value).finalize().into()
 }

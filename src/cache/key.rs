@@ -9,19 +9,22 @@ use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object};
 use serde::{Deserialize, Serialize};
 
-use super::Cache;
-use crate::sys;
+use super::Pinned;
+use crate::support::sys;
 
 pub type Digest = [u8; 32];
 
 pub(super) fn digest_of_file(path: &Path) -> Option<Digest> {
     // Opening a pipe would take its content from the compiler, or wait for ever.
-    let file = path.is_file().then(|| File::open(path).ok())??;
+    if !path.is_file() {
+        return None;
+    }
+    let file = File::open(path).ok()?;
     Some(blake3::Hasher::new().update_reader(file).ok()?.finalize().into())
 }
 
 /// Unlike the program's date, this survives being installed again, as it is in every CI job.
-static OWN_BUILD: LazyLock<Vec<u8>> = LazyLock::new(|| {
+static OWN_IDENTITY: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let program = sys::map(Path::new("/proc/self/exe")).expect("a program can read itself");
     let id = ElfFile64::<LittleEndian>::parse(&*program).ok().and_then(|file| file.build_id().ok()?);
     blake3::hash(id.unwrap_or(&program)).as_bytes().to_vec()
@@ -31,10 +34,10 @@ static OWN_BUILD: LazyLock<Vec<u8>> = LazyLock::new(|| {
 pub struct Key(Vec<(String, Digest)>);
 
 impl Key {
-    /// Entries have no format version: they belong to the build of this program that wrote them.
+    /// Entries have no format version: only the very program that wrote them reads them.
     pub fn new() -> Self {
         let mut key = Self(Vec::new());
-        key.add("sycl-offload itself", &*OWN_BUILD);
+        key.add("sycl-offload itself", &*OWN_IDENTITY);
         key
     }
 
@@ -49,9 +52,9 @@ impl Key {
 
     /// A program or library of the toolchain, which is too large to read for every step. A pinned one
     /// goes by its package's digest, which is the same on every machine.
-    pub fn add_tool(&mut self, path: &Path, cache: &Cache) {
-        let (name, stamp) = match cache.settings.pinned.within_store(path) {
-            Some(pinned) => (pinned, fs::metadata(path).map_or(0, |file| file.len()).to_string()),
+    pub fn add_tool(&mut self, path: &Path, pinned: &Pinned) {
+        let (name, stamp) = match pinned.within_store(path) {
+            Some(inner) => (inner, fs::metadata(path).map_or(0, |file| file.len()).to_string()),
             None => (path, stamp(path)),
         };
         let content = [name.as_os_str().as_encoded_bytes(), stamp.as_bytes()].concat();

@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::SystemTime;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-
-use super::Cache;
+use walkdir::WalkDir;
 
 const STATISTICS: &str = "statistics.json";
 
@@ -18,17 +18,20 @@ pub struct Statistics {
     pub bytes: u64,
 }
 
-impl Cache {
+pub struct Upkeep {
+    pub(super) entries: PathBuf,
+    pub(super) limit: u64,
+}
+
+impl Upkeep {
     /// Each file with its last use and its size, oldest first.
     fn files(&self) -> Vec<(SystemTime, u64, PathBuf)> {
-        let list = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten();
-        let files = list(self.entries()).flat_map(|folder| list(folder.path())).filter_map(|entry| {
-            let file = entry.metadata().ok()?;
-            Some((file.modified().ok()?, file.len(), entry.path()))
-        });
-        let mut files: Vec<_> = files.collect();
-        files.sort();
-        files
+        let files =
+            WalkDir::new(&self.entries).min_depth(2).max_depth(2).into_iter().flatten().filter_map(|entry| {
+                let file = entry.metadata().ok()?;
+                Some((file.modified().ok()?, file.len(), entry.into_path()))
+            });
+        files.sorted().collect()
     }
 
     fn size(&self) -> u64 {
@@ -36,7 +39,7 @@ impl Cache {
     }
 
     fn recorded(&self) -> Option<Statistics> {
-        serde_json::from_slice(&fs::read(self.entries().join(STATISTICS)).ok()?).ok()
+        serde_json::from_slice(&fs::read(self.entries.join(STATISTICS)).ok()?).ok()
     }
 
     pub fn statistics(&self) -> Statistics {
@@ -45,7 +48,7 @@ impl Cache {
 
     /// Adds one process's counts. The recorded size is an estimate, which says when to measure.
     pub(super) fn settle(&self, tally: Statistics) -> io::Result<()> {
-        let mut file = File::options().create(true).append(true).open(self.entries().join(STATISTICS))?;
+        let mut file = File::options().create(true).append(true).open(self.entries.join(STATISTICS))?;
         file.lock()?;
         let old = self.recorded();
         let estimate = old.map(|old| old.bytes.saturating_add(tally.bytes));
@@ -53,7 +56,7 @@ impl Cache {
         let new = Statistics {
             hits: old.hits.saturating_add(tally.hits),
             misses: old.misses.saturating_add(tally.misses),
-            bytes: estimate.filter(|&bytes| bytes <= self.settings.limit).unwrap_or_else(|| self.evict()),
+            bytes: estimate.filter(|&bytes| bytes <= self.limit).unwrap_or_else(|| self.evict()),
         };
         file.set_len(0)?;
         file.write_all(&serde_json::to_vec(&new)?)
@@ -64,7 +67,7 @@ impl Cache {
         let files = self.files();
         let mut size = files.iter().map(|(_, size, _)| size).sum();
         for (_, length, path) in files {
-            if size > self.settings.limit / 10 * 9 && fs::remove_file(path).is_ok() {
+            if size > self.limit / 10 * 9 && fs::remove_file(path).is_ok() {
                 size -= length;
             }
         }
@@ -73,8 +76,13 @@ impl Cache {
 
     /// Leaves the folders, in which a build may be writing.
     pub fn clear(&self) -> io::Result<()> {
-        let paths = self.files().into_iter().map(|(.., path)| path).chain([self.entries().join(STATISTICS)]);
-        let mut failures = paths.filter_map(|path| fs::remove_file(path).err());
-        failures.find(|error| error.kind() != io::ErrorKind::NotFound).map_or(Ok(()), Err)
+        let paths = self.files().into_iter().map(|(.., path)| path).chain([self.entries.join(STATISTICS)]);
+        for path in paths {
+            match fs::remove_file(path) {
+                Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(())
     }
 }

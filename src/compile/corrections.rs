@@ -1,27 +1,28 @@
 //! Puts our headers ahead of the toolchain's in device compiles. `docs/corrections.md` gives the reasons.
 
+use std::ffi::OsStr;
 use std::path::Path;
 
-use crate::frontend::Frontend;
-use crate::graph::Arg;
-use crate::vendor::{Vendor, nvidia};
+use crate::plan::cc1::Cc1;
+use crate::plan::graph::Arg;
+use crate::plan::vendor::Vendor;
 
 /// `headers` is the folder of ours, if the release takes them.
-pub fn apply(frontend: Frontend, headers: Option<&Path>) -> Frontend {
-    let vendor = frontend.value("-triple").and_then(|triple| Vendor::of(triple.to_str()?));
-    let Some(vendor) = vendor.filter(|_| frontend.is_device()) else { return frontend };
-    let has_wrappers = frontend.values("-internal-isystem").any(|it| Path::new(it).ends_with("stl_wrappers"));
-    let Some(headers) = headers.filter(|_| has_wrappers) else { return frontend };
+pub fn apply(cc1: Cc1, headers: Option<&Path>) -> Cc1 {
+    let vendor = cc1.value("-triple").and_then(|triple| Vendor::of(triple.to_str()?));
+    let Some(vendor) = vendor.filter(|_| cc1.is_device()) else { return cc1 };
+    let has_wrappers = cc1.values("-internal-isystem").any(|it| Path::new(it).ends_with("stl_wrappers"));
+    let Some(headers) = headers.filter(|_| has_wrappers) else { return cc1 };
 
     let mut flags = vec![Arg::text("-internal-isystem"), Arg::text(headers.join("standard"))];
-    let generation = frontend.value("-target-cpu").and_then(|name| nvidia::generation(name.to_str()?));
-    if vendor == Vendor::Nvidia && generation.is_some_and(|generation| generation < 70) {
+    let architecture = cc1.value("-target-cpu").and_then(OsStr::to_str);
+    if let Some(folder) = architecture.and_then(vendor.traits().own_headers) {
         // The first flag puts it ahead of a user's own `-isystem` for SYCL's headers. The second makes it a standard folder.
-        let old = Arg::text(headers.join("before-sm_70"));
-        flags.extend([Arg::text("-isystem"), old.clone(), Arg::text("-internal-isystem"), old]);
-        if frontend.has("-fno-sycl-early-optimizations") || frontend.has("-disable-llvm-passes") {
+        let own = Arg::text(headers.join(folder));
+        flags.extend([Arg::text("-isystem"), own.clone(), Arg::text("-internal-isystem"), own]);
+        if cc1.has("-fno-sycl-early-optimizations") || cc1.has("-disable-llvm-passes") {
             flags.extend(["-D", "__SYCL_OFFLOAD_NO_OPTIMISER"].map(Arg::text));
         }
     }
-    frontend.with(flags)
+    cc1.with(flags)
 }

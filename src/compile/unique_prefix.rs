@@ -9,17 +9,13 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use crate::args::Invocation;
+use super::includes::Search;
 use crate::cache::Pinned;
-use crate::frontend::Frontend;
-use crate::includes::Search;
-use crate::passes::kernel_names;
-use crate::stock::Command;
-use crate::sys;
-use crate::words;
-
-pub const FLAG: &str = "-fsycl-unique-prefix=";
-const DIGITS: usize = 16;
+use crate::plan::args::Invocation;
+use crate::plan::cc1::Cc1;
+use crate::plan::stock::Command;
+use crate::support::symbols::{PREFIX_DIGITS, WITH_PREFIX};
+use crate::support::{sys, words};
 
 /// Only flags that a `-E` run shares with its `-c` count, since both must get one prefix.
 const MEANINGFUL: [&str; 9] =
@@ -27,14 +23,8 @@ const MEANINGFUL: [&str; 9] =
 const VALUES: [&str; 5] = ["-D", "-U", "-target-cpu", "-aux-target-cpu", "-target-feature"];
 const PATHS: [&str; 7] = ["-I", "-isystem", "-iquote", "-idirafter", "-include", "-imacros", "-isysroot"];
 
-/// `frontend` is any one compile of the source, `text` is the source, and `folder` the current one.
-pub fn derive(
-    frontend: &Frontend,
-    text: &[u8],
-    folder: &Path,
-    invocation: &Invocation,
-    pinned: &Pinned,
-) -> String {
+/// `cc1` is any one compile of the source, `text` is the source, and `folder` the current one.
+pub fn derive(cc1: &Cc1, text: &[u8], folder: &Path, invocation: &Invocation, pinned: &Pinned) -> String {
     let place = |path: &Path| {
         let path: PathBuf = folder.join(path).components().collect();
         let in_package = pinned.within_store(&path).map(Path::to_owned);
@@ -44,12 +34,12 @@ pub fn derive(
     let mut digest = blake3::Hasher::new();
     let mut add = |field: &[u8]| _ = digest.update(&field.len().to_le_bytes()).update(field);
     add(text);
-    add(&place(frontend.source_path()));
+    add(&place(cc1.source_path()));
     // Under a map, equal sources in two folders have one place, but their own headers may differ.
-    if invocation.mapped(&folder.join(frontend.source_path())).is_some() {
-        Search::of(frontend).for_each_header(&mut add);
+    if invocation.mapped(&folder.join(cc1.source_path())).is_some() {
+        Search::of(cc1).for_each_header(&mut add);
     }
-    for flag in &frontend.flags {
+    for flag in &cc1.flags {
         let (name, value) = (&*flag.name, flag.text().unwrap_or_default());
         let whole = words::joined(name, value);
         if flag.is_separate() && PATHS.contains(&name) {
@@ -61,7 +51,7 @@ pub fn derive(
             add(whole.as_bytes());
         }
     }
-    format!("uid{}", &digest.finalize().to_hex()[..DIGITS])
+    format!("uid{}", &digest.finalize().to_hex()[..PREFIX_DIGITS])
 }
 
 /// The prefix for each part that is taken out of a preprocessed bundle, as distcc compiles them.
@@ -81,11 +71,11 @@ pub fn of_preprocessed_parts(commands: &[Command]) -> HashMap<PathBuf, String> {
 fn written_in(text: &[u8]) -> Option<String> {
     let digits_after = |start: &str, end: &str| {
         text.rfind_iter(&format!("\"{start}")).find_map(|at| {
-            let (digits, rest) = text[at + 1 + start.len()..].split_at_checked(DIGITS)?;
+            let (digits, rest) = text[at + 1 + start.len()..].split_at_checked(PREFIX_DIGITS)?;
             (digits.iter().all(u8::is_ascii_hexdigit) && rest.starts_with_str(end)).then_some(digits)
         })
     };
-    let digits = digits_after("uid", "___").or_else(|| digits_after(kernel_names::WITH_PREFIX, ""))?;
+    let digits = digits_after("uid", "___").or_else(|| digits_after(WITH_PREFIX, ""))?;
     Some(format!("uid{}", digits.as_bstr()))
 }
 
@@ -95,9 +85,9 @@ mod tests {
 
     fn prefix(line: &str, text: &str, folder: &str) -> String {
         let args = words::split(format!("-cc1 {line}").as_bytes());
-        let frontend = Frontend::from_words(&args).unwrap();
+        let cc1 = Cc1::from_words(&args).unwrap();
         derive(
-            &frontend,
+            &cc1,
             text.as_bytes(),
             Path::new(folder),
             &Invocation::parse(args).unwrap(),

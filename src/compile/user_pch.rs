@@ -12,9 +12,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::frontend::{Flag, Frontend};
-use crate::graph::Arg;
-use crate::stock::Command;
+use crate::plan::cc1::{Cc1, Flag};
+use crate::plan::graph::Arg;
+use crate::plan::stock::Command;
 
 const MAGIC: &[u8] = b"sycl-offload precompiled header 1\n";
 
@@ -38,24 +38,24 @@ pub fn rewrite(commands: &mut Vec<Command>) -> Vec<(PathBuf, PathBuf)> {
             made.extend(header.take().zip(command.joined_value("-output=").map(PathBuf::from)));
             return false;
         }
-        if let Some(frontend) = command.frontend().filter(|frontend| frontend.has("-emit-pch")) {
-            header = Some(frontend.source_path().to_owned());
-            command.args = frontend.without("-emit-pch -o").with([Arg::text("-fsyntax-only")]).words();
+        if let Some(cc1) = command.cc1().filter(|cc1| cc1.has("-emit-pch")) {
+            header = Some(cc1.source_path().to_owned());
+            command.args = cc1.without(&["-emit-pch", "-o"]).with([Arg::text("-fsyntax-only")]).words();
         }
         true
     });
 
-    commands.iter_mut().for_each(|command| command.edit_frontend(include_cmakes_header_once));
+    commands.iter_mut().for_each(|command| command.edit_cc1(include_cmakes_header_once));
     // The stock driver shows `-include-pch` to the host compile alone.
-    let mut uses = commands.iter().filter_map(|command| command.value_of("-include-pch"));
-    let Some(header) = uses.find_map(noted_header) else { return made };
+    let mut compiles = commands.iter().filter_map(Command::cc1);
+    let Some(header) = compiles.find_map(|cc1| noted_header(cc1.value("-include-pch")?)) else { return made };
     for command in commands {
-        command.edit_frontend(|frontend| {
+        command.edit_cc1(|cc1| {
             // CMake also includes the header by name, and leaves it without a guard.
             let same = |name: &OsStr| fs::canonicalize(name).ok() == fs::canonicalize(&header).ok();
             let include =
-                (!frontend.values("-include").any(same)).then(|| [Arg::text("-include"), Arg::text(&header)]);
-            frontend.without("-include-pch").with(include.into_iter().flatten())
+                (!cc1.values("-include").any(same)).then(|| [Arg::text("-include"), Arg::text(&header)]);
+            cc1.without(&["-include-pch"]).with(include.into_iter().flatten())
         });
     }
     made
@@ -63,13 +63,13 @@ pub fn rewrite(commands: &mut Vec<Command>) -> Vec<(PathBuf, PathBuf)> {
 
 /// CMake names its header beside the PCH, and the header serves alone: where only some of a target's
 /// sources have `-fsycl`, the PCH was made without. An AMD compile gets each `-Xclang` twice.
-fn include_cmakes_header_once(mut frontend: Frontend) -> Frontend {
+fn include_cmakes_header_once(mut cc1: Cc1) -> Cc1 {
     let names_it = |flag: &Flag| {
         flag.name == "-include" && flag.text().is_some_and(|path| Path::new(path).ends_with("cmake_pch.hxx"))
     };
-    let Some(first) = frontend.flags.iter().position(names_it) else { return frontend };
-    if let Some(second) = frontend.flags.iter().rposition(names_it).filter(|&last| last != first) {
-        frontend.flags.remove(second);
+    let Some(first) = cc1.flags.iter().position(names_it) else { return cc1 };
+    if let Some(second) = cc1.flags.iter().rposition(names_it).filter(|&last| last != first) {
+        cc1.flags.remove(second);
     }
-    frontend.without("-include-pch")
+    cc1.without(&["-include-pch"])
 }

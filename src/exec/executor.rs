@@ -13,12 +13,13 @@ use anyhow::{Context, Result, anyhow};
 use super::permits::Permits;
 use super::progress::Progress;
 use super::queue::Queue;
-use super::report::{Finished, Report};
+use super::task::Event;
 use super::trace::Span;
+use super::transcript::{Finished, Transcript};
 use super::{Done, Task, Workspace, show};
-use crate::diag::{Exit, Reporter, to_stderr};
-use crate::graph::{File, Graph, Job, JobId};
-use crate::{files, sys};
+use crate::plan::graph::{File, Graph, Job, JobId};
+use crate::support::diag::{Exit, Reporter, to_stderr};
+use crate::support::{files, sys};
 
 /// How often a driver with a job waiting looks for a core that has come free.
 const POLL: Duration = Duration::from_millis(4);
@@ -43,16 +44,6 @@ pub struct Options {
 /// Gets a job's results, on that job's own thread.
 pub type Perform<'a> = &'a (dyn Fn(&Task) -> Result<Done> + Sync);
 
-pub(super) enum Event {
-    StepStarted(JobId, Box<Job>, SystemTime),
-    StepEnded(JobId, SystemTime),
-    Paused(JobId),
-    /// The task goes on when it hears back.
-    Resuming(JobId, mpsc::Sender<()>),
-    Finished(JobId, Result<Done>),
-    PermitFreed,
-}
-
 struct Running {
     span: Span,
     holds_permit: bool,
@@ -61,7 +52,7 @@ struct Running {
 pub struct Executor<'scope, 'env> {
     pub graph: Graph,
     pub spans: Vec<Span>,
-    pub report: Report<'env>,
+    pub transcript: Transcript<'env>,
     scope: &'scope thread::Scope<'scope, 'env>,
     perform: Perform<'env>,
     workspace: &'env Workspace,
@@ -92,7 +83,7 @@ impl<'scope, 'env> Executor<'scope, 'env> {
         Ok(Self {
             graph: Graph::default(),
             spans: Vec::new(),
-            report: Report::new(workspace, reporter, options.crash_folder.clone()),
+            transcript: Transcript::new(workspace, reporter, options.crash_folder.clone()),
             scope,
             perform,
             workspace,
@@ -144,7 +135,7 @@ impl<'scope, 'env> Executor<'scope, 'env> {
     pub fn capture(&mut self, job: Job) -> Result<Option<Output>> {
         let id = self.add(job)?;
         self.wait_for_any([id].into_iter())?;
-        Ok(self.report.take(id))
+        Ok(self.transcript.take(id))
     }
 
     /// Waits for the chosen jobs and shows what they said. A failure stops only the jobs that need
@@ -157,11 +148,14 @@ impl<'scope, 'env> Executor<'scope, 'env> {
             pending.is_empty()
         });
         self.workspace.check()?;
-        let shown = self.report.show(&self.graph, chosen);
-        self.fault.take().map_or(shown, Err)
+        let shown = self.transcript.show(&self.graph, chosen);
+        match self.fault.take() {
+            Some(fault) => Err(fault),
+            None => shown,
+        }
     }
 
-    /// Returns early if nothing more can happen.
+    /// Also returns when no job is running and none can start.
     fn run_until(&mut self, mut is_done: impl FnMut(&Self) -> bool) {
         while !self.options.dry_run && !is_done(self) {
             self.queue.admit(&self.graph);
@@ -189,7 +183,7 @@ impl<'scope, 'env> Executor<'scope, 'env> {
                 self.permits.keep(active);
                 return false;
             };
-            let link_limit = self.options.max_link_jobs.filter(|_| self.graph.jobs()[id].step.is_link());
+            let link_limit = self.options.max_link_jobs.filter(|_| self.graph.jobs()[id].phase.is_link());
             let is_at_limit =
                 self.options.max_jobs.into_iter().chain(link_limit).any(|limit| active >= limit);
             if is_at_limit || !self.permits.acquire(active + 1) {
@@ -198,7 +192,7 @@ impl<'scope, 'env> Executor<'scope, 'env> {
             active += 1;
             match self.resuming.pop_front() {
                 Some((_, resume)) => {
-                    self.running.entry(id).and_modify(|running| running.holds_permit = true);
+                    self.running_mut(id).holds_permit = true;
                     let _ = resume.send(());
                 }
                 None => self.start(id),
@@ -233,17 +227,18 @@ impl<'scope, 'env> Executor<'scope, 'env> {
     }
 
     fn handle(&mut self, event: Event) {
-        let mut change = |id, change: &mut dyn FnMut(&mut Running)| self.running.get_mut(&id).map(change);
         match event {
-            Event::StepStarted(id, step, at) => {
-                _ = change(id, &mut |running| running.span.steps.push(((*step).clone(), at..at)))
-            }
-            Event::StepEnded(id, at) => _ = change(id, &mut |running| running.span.end_step(at)),
-            Event::Paused(id) => _ = change(id, &mut |running| running.holds_permit = false),
+            Event::StepStarted(id, step, at) => self.running_mut(id).span.steps.push((*step, at..at)),
+            Event::StepEnded(id, at) => self.running_mut(id).span.end_step(at),
+            Event::Paused(id) => self.running_mut(id).holds_permit = false,
             Event::Resuming(id, resume) => self.resuming.push_back((id, resume)),
             Event::Finished(id, result) => self.record(id, result),
             Event::PermitFreed => {}
         }
+    }
+
+    fn running_mut(&mut self, id: JobId) -> &mut Running {
+        self.running.get_mut(&id).expect("a task's last event is its end")
     }
 
     fn record(&mut self, id: JobId, result: Result<Done>) {
@@ -252,17 +247,20 @@ impl<'scope, 'env> Executor<'scope, 'env> {
         if result.as_ref().is_ok_and(|done| done.output.status.success()) {
             self.succeeded.insert(id);
             self.queue.finish(id);
-        } else {
-            job.product.iter().for_each(|product| files::discard(product));
+        } else if let Some(product) = &job.product {
+            files::discard(product);
         }
         match result {
             Ok(Done { output, how }) => {
                 let last_step = span.steps.last().map_or(job, |(step, _)| step).clone();
-                self.report.add(id, Finished { output, last_step });
+                self.transcript.add(id, Finished { output, last_step });
                 (span.time.end, span.how) = (SystemTime::now(), how);
                 self.spans.push(span);
             }
-            Err(error) => (self.fault, self.is_stopping) = (self.fault.take().or(Some(error)), true),
+            Err(error) => {
+                self.fault.get_or_insert(error);
+                self.is_stopping = true;
+            }
         }
     }
 
@@ -290,7 +288,7 @@ mod tests {
     use std::sync::Barrier;
 
     use super::*;
-    use crate::graph::{Side, Step};
+    use crate::plan::graph::{Phase, Side};
 
     /// Runs two independent jobs, one at a time.
     fn run(perform: impl Fn(&Task) + Sync) -> Result<()> {
@@ -299,11 +297,11 @@ mod tests {
             (Reporter::new("test"), Options { max_jobs: Some(1), ..Options::default() });
         let perform = |task: &Task| {
             perform(task);
-            Ok(Done { output: task.step(Step::BackEnd, Vec::new())?, how: "run" })
+            Ok(Done { output: task.step(Phase::BackEnd, Vec::new())?, how: "run" })
         };
         thread::scope(|scope| {
             let mut executor = Executor::new(scope, &workspace, &reporter, options, &perform)?;
-            executor.add_all(vec![Job::new(Side::Host, Step::BackEnd, "true", Vec::new()); 2])?;
+            executor.add_all(vec![Job::new(Side::Host, Phase::BackEnd, "true", Vec::new()); 2])?;
             executor.finish(|_| true)
         })
     }

@@ -1,4 +1,4 @@
-//! Runs a [`Graph`](crate::graph::Graph): each job as a task on a thread, which runs its steps as processes.
+//! Runs a [`Graph`](crate::plan::graph::Graph): each job as a task on a thread, which runs its steps as processes.
 
 mod executor;
 mod messages;
@@ -6,9 +6,9 @@ mod permits;
 mod progress;
 mod queue;
 mod replay;
-mod report;
 mod task;
 pub mod trace;
+mod transcript;
 mod workspace;
 
 pub use executor::{Executor, Options};

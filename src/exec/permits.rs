@@ -2,8 +2,10 @@
 
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram};
-use std::sync::mpsc;
+use std::sync::{LazyLock, mpsc};
 use std::{fs, io, thread};
+
+use procfs::{Current, CurrentSI, KernelStats, LoadAverage, Meminfo};
 
 /// Free memory that each further job asks for: twice what a large device compile takes.
 const MEMORY_PER_JOB: u64 = 1 << 30;
@@ -95,38 +97,28 @@ fn claim_core(cores: usize) -> Option<Permit> {
     })
 }
 
+/// Linux has no event for a core or for memory coming free, so a driver with a job waiting asks again.
 fn machine_has_room() -> bool {
-    let read = |path: &str| fs::read_to_string(path).unwrap_or_default();
-    let processors = read("/proc/stat").lines().skip(1).take_while(|l| l.starts_with("cpu")).count();
-    let core_is_idle = other_runnable_threads(&read("/proc/loadavg")).is_none_or(|n| n < processors);
-
-    let number = |path: &str| read(path).trim().parse::<u64>().ok();
-    let in_container = number("/sys/fs/cgroup/memory.max")
-        .map(|limit| limit.saturating_sub(field(&read("/sys/fs/cgroup/memory.stat"), "anon").unwrap_or(0)));
-    let on_machine = field(&read("/proc/meminfo"), "MemAvailable:").map(|kib| kib * 1024);
-    core_is_idle && in_container.into_iter().chain(on_machine).all(|free| free >= MEMORY_PER_JOB)
+    static PROCESSORS: LazyLock<Option<usize>> =
+        LazyLock::new(|| KernelStats::current().ok().map(|stats| stats.cpu_time.len()));
+    // The count of runnable threads includes this one.
+    let is_busy =
+        LoadAverage::current().is_ok_and(|load| PROCESSORS.is_some_and(|count| load.cur as usize > count));
+    let on_machine = || Meminfo::current().ok()?.mem_available;
+    !is_busy && [free_in_container(), on_machine()].into_iter().flatten().all(|free| free >= MEMORY_PER_JOB)
 }
 
-/// Reads the `2` of `0.20 0.18 0.12 2/80 11206`, which counts the reader too.
-fn other_runnable_threads(loadavg: &str) -> Option<usize> {
-    loadavg.split([' ', '/']).nth(3)?.parse::<usize>().ok()?.checked_sub(1)
-}
-
-fn field(table: &str, name: &str) -> Option<u64> {
-    let mut words = table.split_whitespace().skip_while(|word| *word != name);
-    words.nth(1)?.parse().ok()
+/// Cached files do not count as used, since the kernel drops them at need.
+fn free_in_container() -> Option<u64> {
+    let read = |name| fs::read_to_string(format!("/sys/fs/cgroup/memory.{name}")).ok();
+    let limit: u64 = read("max")?.trim().parse().ok()?;
+    let used = read("stat")?.lines().find_map(|line| line.strip_prefix("anon ")?.parse().ok())?;
+    Some(limit.saturating_sub(used))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn reads_the_kernels_tables() {
-        assert_eq!(other_runnable_threads("0.20 0.18 0.12 3/80 11206\n"), Some(2));
-        assert_eq!(field("MemFree: 1 kB\nMemAvailable:   42 kB\n", "MemAvailable:"), Some(42));
-        assert_eq!(field("", "MemAvailable:"), None);
-    }
 
     #[test]
     fn a_jobserver_lends_only_its_tokens_and_gets_them_back() {

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
+use itertools::Itertools;
 
 /// A shorter run shows nothing.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -18,7 +19,7 @@ impl Progress {
         Self { started: is_wanted.then(Instant::now), bar: None }
     }
 
-    pub fn show(&mut self, done: usize, all: usize, running: impl Iterator<Item = String>) {
+    pub fn show(&mut self, done: usize, all: usize, mut running: impl Iterator<Item = String>) {
         let Some(elapsed) = self.started.map(|time| time.elapsed()).filter(|time| *time > PATIENCE) else {
             return;
         };
@@ -28,11 +29,13 @@ impl Progress {
         });
         bar.set_length(all as u64);
         bar.set_position(done as u64);
-        bar.set_message(running.collect::<Vec<_>>().join(", "));
+        bar.set_message(running.join(", "));
     }
 
     /// Takes the line away, so that something else can be said.
     pub fn clear(&mut self) {
-        self.bar.take().inspect(|bar| bar.finish_and_clear());
+        if let Some(bar) = self.bar.take() {
+            bar.finish_and_clear();
+        }
     }
 }

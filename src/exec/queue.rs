@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use crate::graph::{Graph, JobId};
+use crate::plan::graph::{Graph, JobId};
 
 /// The jobs that have not started, in the order in which they should.
 #[derive(Default)]
@@ -27,7 +27,7 @@ impl Queue {
         let new = self.entries.len()..graph.jobs().len();
         self.entries.resize_with(new.end, Entry::default);
         for id in new.clone().rev() {
-            let chain = self.entries[id].chain + graph.jobs()[id].step.cost();
+            let chain = self.entries[id].chain + graph.jobs()[id].phase.cost();
             self.entries[id].chain = chain;
             for &need in graph.needs(id) {
                 if !self.entries[need].done {
@@ -70,13 +70,13 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::graph::{Arg, Job, Side, Step};
+    use crate::plan::graph::{Arg, Job, Phase, Side};
 
     fn add(graph: &mut Graph, needs: &[JobId]) {
         let file = |id: JobId| Side::Host.file(id.to_string());
         let mut args: Vec<Arg> = needs.iter().map(|&need| Arg::input(&file(need))).collect();
         args.push(Arg::output(&file(graph.jobs().len())));
-        graph.add(Job::new(Side::Host, Step::BackEnd, "tool", args)).unwrap();
+        graph.add(Job::new(Side::Host, Phase::BackEnd, "tool", args)).unwrap();
     }
 
     #[test]

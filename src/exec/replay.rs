@@ -9,8 +9,8 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
 
-use crate::graph::Job;
-use crate::words;
+use crate::plan::graph::Job;
+use crate::support::words;
 
 /// Whether the job broke, as opposed to reporting an error or being killed from outside.
 pub fn crashed(output: &Output) -> bool {
@@ -46,7 +46,7 @@ pub fn save(job: &Job, work: &Path, parent: &Path) -> Result<PathBuf> {
     }
     script.push(b'\n');
     let path = folder.join("replay.sh");
-    crate::files::replace_with_mode(&path, &script[..], 0o777)?;
+    crate::support::files::replace_with_mode(&path, &script[..], 0o777)?;
     let _ = kept.keep();
     Ok(path)
 }

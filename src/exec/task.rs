@@ -12,10 +12,9 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 
 use super::Workspace;
-use super::executor::Event;
-use crate::diag::to_stderr;
-use crate::graph::{Arg, File, Job, JobId, Seed, Step};
-use crate::words;
+use crate::plan::graph::{Arg, File, Job, JobId, Phase, Seed};
+use crate::support::diag::to_stderr;
+use crate::support::words;
 
 const TUNABLES: &str = "GLIBC_TUNABLES";
 /// A compile grows by 300 MB and frees next to nothing. In huge pages that takes far fewer faults.
@@ -34,6 +33,17 @@ impl Done {
     pub fn quietly(how: &'static str) -> Self {
         Self { output: Output { status: Default::default(), stdout: Vec::new(), stderr: Vec::new() }, how }
     }
+}
+
+/// What the executor hears from its tasks.
+pub(super) enum Event {
+    StepStarted(JobId, Box<Job>, SystemTime),
+    StepEnded(JobId, SystemTime),
+    Paused(JobId),
+    /// The task goes on when it hears back.
+    Resuming(JobId, mpsc::Sender<()>),
+    Finished(JobId, Result<Done>),
+    PermitFreed,
 }
 
 pub struct Task<'a> {
@@ -69,8 +79,13 @@ impl Task<'_> {
     }
 
     /// Runs the job's own program with other arguments.
-    pub fn step(&self, step: Step, args: Vec<Arg>) -> Result<Output> {
-        self.run(Job { step, args, ..self.job.clone() })
+    pub fn step(&self, phase: Phase, args: Vec<Arg>) -> Result<Output> {
+        self.run(Job { phase, args, ..self.job.clone() })
+    }
+
+    /// The same, with a text on its standard input.
+    pub fn step_on(&self, phase: Phase, args: Vec<Arg>, text: impl AsRef<[u8]>) -> Result<Output> {
+        self.run(Job { phase, args, stdin: Some(self.write_scratch("stdin", text)?), ..self.job.clone() })
     }
 
     /// Runs one process, which may touch only the files of this job's side and those that the job names.
@@ -84,7 +99,7 @@ impl Task<'_> {
         args: Vec<Arg>,
         read: impl FnOnce(&mut PipeReader) -> Result<T>,
     ) -> Result<(T, Vec<u8>)> {
-        let step = Job { step: Step::Preprocess, args, ..self.job.clone() };
+        let step = Job { phase: Phase::Preprocess, args, ..self.job.clone() };
         let (result, said) = self.watch(step, |command| self.workspace.read_from(command, read))?;
         Ok((result?, said))
     }
@@ -105,7 +120,7 @@ impl Task<'_> {
         if step.in_own_folder {
             command = command.dir(work.join(step.side.folder()));
         }
-        if step.step.is_front_end() && env::var_os(TUNABLES).is_none() {
+        if step.phase.is_front_end() && env::var_os(TUNABLES).is_none() {
             command = command.env(TUNABLES, LARGE_HEAP);
         }
         let failure = format!("cannot run '{}' for the {step}", step.program.display());

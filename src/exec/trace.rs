@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Workspace;
-use crate::graph::{Graph, Job, JobId, Side};
+use crate::plan::graph::{Graph, Job, JobId, Side};
 
 /// The end of the name of a trace that a step writes.
 pub const EXTENSION: &str = "trace.json";
@@ -34,7 +34,9 @@ impl Span {
     }
 
     pub(super) fn end_step(&mut self, at: SystemTime) {
-        self.steps.last_mut().into_iter().for_each(|(_, time)| time.end = at);
+        if let Some((_, time)) = self.steps.last_mut() {
+            time.end = at;
+        }
     }
 
     /// What it is doing now.
@@ -104,8 +106,10 @@ pub fn write(
     let mut out = BufWriter::new(File::create(&path)?);
     write!(out, "{{\"beginningOfTime\":{origin},\"traceEvents\":[")?;
     serde_json::to_writer(&mut out, &event(whole.0.into(), &Side::Host, 0, &(whole.1..SystemTime::now())))?;
-    let mut add =
-        |event: Event| anyhow::Ok(serde_json::to_writer(out.write_all(b",\n").map(|()| &mut out)?, &event)?);
+    let mut add = |event: Event| {
+        out.write_all(b",\n")?;
+        anyhow::Ok(serde_json::to_writer(&mut out, &event)?)
+    };
     for side in &sides {
         let args = json!({ "name": side.to_string() });
         add(Event { ph: "M".into(), name: "process_name".into(), pid: pid(side), args, ..Event::default() })?;
@@ -115,7 +119,7 @@ pub fn write(
         let args = json!({ "how": span.how });
         add(Event { cat: Some("step".into()), args, ..event(job.title(), &job.side, tid, &span.time) })?;
         for (step, time) in &span.steps {
-            let name = format!("{}: {}", step.tool(), step.step);
+            let name = format!("{}: {}", step.tool(), step.phase);
             add(Event { cat: Some("process".into()), ..event(name, &job.side, tid, time) })?;
             let written = step.writes().find(|file| file.name.ends_with(EXTENSION));
             let Some(Ok(file)) = written.map(|file| File::open(workspace.path_of(file))) else { continue };

@@ -19,10 +19,9 @@ use libc::{SIGCONT, SIGHUP, SIGINT, SIGKILL, SIGPIPE, SIGQUIT, SIGSTOP, SIGTERM,
 use signal_hook::iterator::Signals;
 use tempfile::TempDir;
 
-use crate::diag::Exit;
-use crate::graph::File;
-use crate::sys;
-use crate::words;
+use crate::plan::graph::File;
+use crate::support::diag::Exit;
+use crate::support::{files, sys, words};
 
 /// The process group of the live workspace, or 0.
 static GROUP: AtomicU32 = AtomicU32::new(0);
@@ -139,17 +138,14 @@ impl Workspace {
     /// Waits for I/O that may block for ever, or for a signal.
     pub fn wait_for<T: Send + 'static>(
         &self,
-        work: impl FnOnce() -> io::Result<T> + Send + 'static,
+        work: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (done, result) = mpsc::channel();
         thread::spawn(move || done.send(work()));
         loop {
             match result.recv_timeout(Duration::from_millis(20)) {
-                Ok(Err(error)) if error.kind() == io::ErrorKind::BrokenPipe => {
-                    return Err(Exit::Signal(SIGPIPE).into());
-                }
                 Err(mpsc::RecvTimeoutError::Timeout) => self.check()?,
-                result => return Ok(result??),
+                result => return result?,
             }
         }
     }
@@ -159,17 +155,21 @@ impl Workspace {
         self.check()?;
         let path = to.to_owned();
         let published = if to == Path::new("-") {
-            self.wait_for(move || {
-                io::copy(&mut content, &mut io::stdout())?;
-                io::stdout().flush()
-            })
-        } else if fs::symlink_metadata(to).is_ok_and(|found| !found.is_file()) {
-            // A device, a pipe or a link to one must be written, not replaced.
-            self.wait_for(move || io::copy(&mut content, &mut fs::File::create(path)?).map(drop))
+            self.wait_for(move || pour(&mut content, io::stdout()))
+        } else if files::is_special(to) {
+            self.wait_for(move || pour(&mut content, fs::File::create(path)?))
         } else {
-            crate::files::replace(to, content).map_err(Into::into)
+            files::replace(to, content).map_err(Into::into)
         };
         published.with_context(|| format!("cannot write '{}'", to.display()))
+    }
+}
+
+/// Ends the command quietly if the reader has gone.
+fn pour(content: &mut impl Read, mut to: impl Write) -> Result<()> {
+    match io::copy(content, &mut to).and_then(|_| to.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(Exit::Signal(SIGPIPE).into()),
+        written => Ok(written?),
     }
 }
 

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use super::bitstream::Bits;
+use crate::support::symbols::{FREE_FUNCTION_KERNEL, TYPE_NAME};
 
 pub(super) const MAGIC: &[u8] = b"BC\xC0\xDE";
 pub(super) const MODULE_BLOCK: u32 = 8;
@@ -58,7 +59,7 @@ pub fn symbol_names(bytes: &[u8]) -> &[u8] {
 }
 
 pub fn names_kernels(symbols: &[u8]) -> bool {
-    symbols.contains_str("_ZTS") || symbols.contains_str("__sycl_kernel_")
+    symbols.contains_str(TYPE_NAME) || symbols.contains_str(FREE_FUNCTION_KERNEL)
 }
 
 fn module_at(bytes: &[u8], start: usize) -> Result<Module> {

@@ -91,6 +91,14 @@ fn number(bytes: &[u8], at: usize) -> Option<usize> {
     Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize)
 }
 
+/// Whether GPU code may read work-group memory whose size is set at launch. PTX calls that memory `name`.
+pub fn may_read_dynamic_local_memory(code: &[u8], name: &str) -> bool {
+    match format(code) {
+        "fatbin" => ptx(code).is_none_or(|ptx| ptx.contains_str(name)),
+        "hipfb" => code.contains_str("hidden_dynamic_lds_size"),
+        _ => false,
+    }
+}
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -13,7 +13,7 @@ use object::read::elf::{ElfFile64, FileHeader, SectionHeader};
 use object::{LittleEndian, Object, ObjectSymbol};
 
 use super::bitcode;
-use crate::target::Target;
+use crate::plan::target::Target;
 
 pub const BUNDLE: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const COMPRESSED_BUNDLE: &[u8] = b"CCOB";

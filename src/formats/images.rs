@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 use object::elf::{R_X86_64_64, R_X86_64_RELATIVE};
 use object::read::elf::ElfFile64;
@@ -13,7 +13,7 @@ use object::{
 
 use super::device_code;
 use super::properties::{Properties, Value, set};
-use crate::target::Target;
+use crate::plan::target::Target;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Image {
@@ -70,6 +70,13 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Image>> {
             }
         }
     }
+    // OpenMP has such tables too, and registers them by another function.
+    let registers = || {
+        file.symbols()
+            .chain(file.dynamic_symbols())
+            .any(|symbol| symbol.name().is_ok_and(|name| name.starts_with("__sycl_register_lib")))
+    };
+    ensure!(!images.is_empty() || !registers(), "its device images have an unknown form");
     Ok(images)
 }
 
@@ -159,7 +166,7 @@ impl<'a> Memory<'a> {
                 entries.push((self.string(property, 0)?, value));
             }
         }
-        // The new driver's entries are longer. They have their name where the old one's have nothing.
+        // An entry of `--offload-new-driver` has 56 bytes, and its name at 24. Any other has 32, and zero there.
         let first = self.array(code, 16, 32)?.next();
         let (size, name) =
             if first.and_then(|entry| self.field(entry, 24)).unwrap_or(0) == 0 { (32, 8) } else { (56, 24) };
@@ -168,7 +175,7 @@ impl<'a> Memory<'a> {
             code: self.from(start)?.get(..end.checked_sub(start)? as usize)?.to_vec(),
             entry_points: self
                 .array(code, 16, size)?
-                .map(|entry| self.string(entry, name))
+                .map(|entry| self.string(entry, name).filter(|name| !name.is_empty()))
                 .collect::<Option<_>>()?,
             properties,
         })

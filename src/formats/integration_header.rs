@@ -1,10 +1,10 @@
 //! The header in which a device compile describes its kernels to the host compile.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use bstr::ByteSlice;
 
-use crate::diag::demangled;
+use crate::support::symbols::demangled;
 
 /// It has these parts, in this order, unless the source has nothing to describe.
 const DECLARATIONS: &str = "// Forward declarations of templated kernel function types:\n";
@@ -187,12 +187,39 @@ fn with_escaped_file_names(header: &[u8]) -> Option<Vec<u8>> {
     Some(escaped)
 }
 
+/// Whether the functions above see every kernel of a header. Otherwise they would pass over some in silence.
+pub fn has_known_form(header: &[u8]) -> bool {
+    if !header.contains_str("KernelInfo") {
+        return !header.contains_str("_ZTS");
+    }
+    let text = header.to_str_lossy();
+    let described = BTreeSet::from_iter(descriptions(header).map(|(name, _)| name));
+    part(header, DECLARATIONS, OPENING).is_some()
+        && part(header, SIGNATURES, END_OF_STRUCT).is_some()
+        && descriptions(header).count() == header.find_iter("struct KernelInfo").count()
+        && parameters(&text).keys().eq(&described)
+}
 #[cfg(test)]
 mod tests {
+    use super::*;
+
+    #[test]
+    fn a_header_in_another_form_is_not_taken_for_one_without_kernels() {
+        let header = format!(
+            "{DECLARATIONS}{OPENING}{SIGNATURES} = {{\n//--- _ZTS1A{END_OF_STRUCT}{DESCRIPTION}<A> {{ getName() {{ return \"_ZTS1A\"; }}{END_OF_STRUCT}"
+        );
+        assert!(has_known_form(header.as_bytes()) && has_known_form(b"// Nothing to describe.\n"));
+        for (old, new) in
+            [("//--- ", "// "), ("getName", "name"), ("KernelInfo", "Kernel"), ("kernel_signatures", "rows")]
+        {
+            assert!(!has_known_form(header.replace(old, new).as_bytes()), "{old}");
+        }
+    }
+
     #[test]
     fn rows_belong_to_the_kernel_above_them() {
         let header = "= {\n  //--- _ZTS1A\n  { p, 8, 0 },\n\n  //--- _ZTS1B\n\n  { invalid },\n};";
         let expected = [("_ZTS1A", vec!["{ p, 8, 0 },"]), ("_ZTS1B", vec![])];
-        assert_eq!(super::parameters(header), expected.into());
+        assert_eq!(parameters(header), expected.into());
     }
 }

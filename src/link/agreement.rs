@@ -6,29 +6,30 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::diag::{Diagnostic, briefly};
+use super::post_link::protocol::{PendingImage, Report, Terms};
 use crate::formats::properties::{Properties, Value, set};
-use crate::passes::device_globals::StandIn;
-use crate::passes::spec_constants;
-use crate::post_link::protocol::{Image, Report, Terms};
+use crate::ir::passes::device_globals::StandIn;
+use crate::ir::passes::spec_constants;
+use crate::support::diag::Diagnostic;
+use crate::support::symbols::briefly;
 
 /// The runtime passes arguments and finds variables by these, so they must be true of every architecture's code.
 const BINDING: [&str; 4] =
     [set::OMITTED_ARGUMENTS, set::SPEC_CONSTANTS, set::SPEC_DEFAULTS, set::DEVICE_GLOBALS];
 
 /// Images with the same kernels, each with the position of its report.
-pub type Alike<'a> = Vec<(usize, &'a Image)>;
+pub type Alike<'a> = Vec<(usize, &'a PendingImage)>;
 
-fn has_defaults_built_in(image: &Image) -> bool {
+fn has_defaults_built_in(image: &PendingImage) -> bool {
     image.properties.get(set::MISC, "specConstsReplacedWithDefault").is_some()
 }
 
-fn kernels(image: &Image) -> BTreeSet<&String> {
+fn kernels(image: &PendingImage) -> BTreeSet<&String> {
     image.entry_points.iter().collect()
 }
 
 /// In the order in which they first appear.
-pub fn like_images<'a>(reports: impl IntoIterator<Item = &'a [Image]>) -> Vec<Alike<'a>> {
+pub fn like_images<'a>(reports: impl IntoIterator<Item = &'a [PendingImage]>) -> Vec<Alike<'a>> {
     let (mut groups, mut positions) = (Vec::<Alike>::new(), BTreeMap::new());
     for (at, images) in reports.into_iter().enumerate() {
         for image in images {
@@ -44,21 +45,21 @@ pub fn like_images<'a>(reports: impl IntoIterator<Item = &'a [Image]>) -> Vec<Al
 }
 
 /// Each report's images by their kernels.
-fn by_kernel(report: &Report) -> BTreeMap<&String, (usize, &Image)> {
+fn by_kernel(report: &Report) -> BTreeMap<&String, (usize, &PendingImage)> {
     let images = report.images.iter().enumerate().filter(|(_, image)| !has_defaults_built_in(image));
     images
         .flat_map(|(at, image)| image.entry_points.iter().map(move |kernel| (kernel, (at, image))))
         .collect()
 }
 
-fn omitted(image: &Image) -> BTreeMap<&String, Vec<bool>> {
+fn omitted(image: &PendingImage) -> BTreeMap<&String, Vec<bool>> {
     let masks = image.properties.entries(set::OMITTED_ARGUMENTS).iter();
     masks.map(|(kernel, mask)| (kernel, mask.as_bits())).filter(|(_, mask)| mask.contains(&true)).collect()
 }
 
-fn are_interchangeable(first: &Image, other: &Image) -> bool {
+fn are_interchangeable(first: &PendingImage, other: &PendingImage) -> bool {
     let [_, constants, defaults, globals] = BINDING;
-    let ids = |image: &Image| {
+    let ids = |image: &PendingImage| {
         BTreeSet::from_iter(image.properties.entries(globals).iter().map(|(id, _)| id.clone()))
     };
     first.entry_points.len() == other.entry_points.len()
@@ -70,7 +71,7 @@ fn are_interchangeable(first: &Image, other: &Image) -> bool {
 }
 
 fn uses(report: &Report, global: &String) -> bool {
-    let has_it = |image: &Image| image.properties.get(set::DEVICE_GLOBALS, global).is_some();
+    let has_it = |image: &PendingImage| image.properties.get(set::DEVICE_GLOBALS, global).is_some();
     report.images.iter().any(has_it) && !report.unused_globals.contains(global)
 }
 
@@ -114,11 +115,11 @@ pub fn settle(reports: &[&Report]) -> Option<Vec<Terms>> {
         };
         // What these kernels use is known only once they have an image to themselves.
         let is_whole = images.iter().all(|(image, _)| image.entry_points.len() == kernels.len());
-        for (image, report) in images.iter().filter(|_| is_whole) {
+        for (image, report) in if is_whole { &images[..] } else { &[] } {
             for constant in spec_constants::described(&image.properties) {
-                terms
-                    .constants
-                    .extend(terms.constants.iter().all(|(id, _)| *id != constant.0).then_some(constant));
+                if terms.constants.iter().all(|(id, _)| *id != constant.0) {
+                    terms.constants.push(constant);
+                }
             }
             for (id, _) in image.properties.entries(set::DEVICE_GLOBALS) {
                 // One that nothing uses still needs an image, but only one.
@@ -133,8 +134,9 @@ pub fn settle(reports: &[&Report]) -> Option<Vec<Terms>> {
     (!is_settled).then_some(agreement)
 }
 
-/// What holds for each of the images. A device is refused only what all of its vendor's would need.
-pub fn joint_properties(images: &[&Image]) -> Result<Properties, Diagnostic> {
+/// The properties that all of the images have. So the runtime refuses a device only for a requirement
+/// that every architecture's code has.
+pub fn joint_properties(images: &[&PendingImage]) -> Result<Properties, Diagnostic> {
     let mut joint = images[0].properties.clone();
     for other in images[1..].iter().map(|image| &image.properties) {
         let sizes = |properties: &Properties| {
@@ -153,7 +155,7 @@ pub fn joint_properties(images: &[&Image]) -> Result<Properties, Diagnostic> {
         }
         for set in [set::REQUIREMENTS, set::PROGRAM_METADATA] {
             let theirs = BTreeMap::from_iter(other.entries(set).iter().map(|(key, value)| (key, value)));
-            joint.0.get_mut(set).into_iter().for_each(|entries| {
+            if let Some(entries) = joint.0.get_mut(set) {
                 entries.retain_mut(|(key, value)| match theirs.get(key) {
                     Some(theirs) if key == "aspects" => {
                         let theirs = theirs.as_numbers();
@@ -162,8 +164,8 @@ pub fn joint_properties(images: &[&Image]) -> Result<Properties, Diagnostic> {
                         true
                     }
                     theirs => theirs == Some(&&*value),
-                })
-            });
+                });
+            }
         }
     }
     Ok(joint)
@@ -177,12 +179,12 @@ mod tests {
 
     /// Kernel `n` is in the image `images[n]`, if it is in any.
     fn report(images: &[Option<usize>]) -> Report {
-        let image = |number| Image {
+        let image = |number| PendingImage {
             entry_points: (0..images.len())
                 .filter(|&at| images[at] == Some(number))
                 .map(|at| at.to_string())
                 .collect(),
-            ..Image::default()
+            ..PendingImage::default()
         };
         let images = (0..images.len()).map(image).filter(|image| !image.entry_points.is_empty());
         Report { images: images.collect(), ..Report::default() }

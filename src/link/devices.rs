@@ -6,22 +6,23 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::trace_linker::Selection;
+use super::inputs::files::Code;
+use super::inputs::trace_linker::{Selection, TargetInput};
+use super::post_link::protocol::{self, Object, PendingImage, Report, Request, SharedLibrary, Terms};
 use super::{agreement, image_scope};
-use crate::build::Build;
-use crate::diag::{Diagnostic, to_stderr};
+use crate::context::Build;
 use crate::exec::Executor;
-use crate::formats::properties::set;
+use crate::formats::properties::{Properties, set};
 use crate::formats::{fat_object, images};
-use crate::graph::{File, JobId, Side};
-use crate::passes::device_globals;
-use crate::plan::device_link::{self, Settings};
-use crate::plan::host_link::{self, Word};
-use crate::post_link::protocol::{self, Image, Report, SharedLibrary, Terms};
-use crate::stock::DeviceRecipe;
-use crate::target::Target;
-use crate::vendor::nvidia;
-use crate::{sys, words};
+use crate::ir::passes::device_globals;
+use crate::plan::graph::{Arg, File, Job, JobId, Phase, Seed, Side};
+use crate::plan::jobs::device_link::{self, Wrapped};
+use crate::plan::jobs::host_link::{self, Word};
+use crate::plan::stock::DeviceRecipe;
+use crate::plan::target::Target;
+use crate::plan::vendor;
+use crate::support::diag::{Diagnostic, to_stderr};
+use crate::support::{sys, words};
 
 /// The first post-link, one that settles which kernels share an image, and one that settles what they use.
 const MOST_ROUNDS: usize = 3;
@@ -53,7 +54,7 @@ impl<'a> Devices<'a> {
             }
         }
         let age =
-            |&at: &usize| recipes[at].target.arch.as_deref().map(|arch| (nvidia::generation(arch), arch));
+            |&at: &usize| recipes[at].target.arch.as_deref().map(|arch| (vendor::generation(arch), arch));
         families.iter_mut().for_each(|family| family.sort_by_key(age));
         Self { build, recipes, selection, families }
     }
@@ -64,7 +65,11 @@ impl<'a> Devices<'a> {
 
     fn id_suffix(&self, at: usize) -> String {
         let family = self.families.iter().position(|family| family.contains(&at));
-        device_globals::id_suffix(family.filter(|_| image_scope::is_possible(self.build.driver)).unwrap_or(0))
+        device_globals::id_suffix(if image_scope::is_possible(self.build.driver) {
+            family.unwrap_or(0)
+        } else {
+            0
+        })
     }
 
     fn start_post_link(
@@ -75,20 +80,51 @@ impl<'a> Devices<'a> {
         agreement: &[Terms],
     ) -> Result<JobId> {
         let (driver, device) = (self.build.driver, &self.recipes[at]);
-        let settings = Settings {
-            ourselves: &driver.ourselves,
-            libllvm: &driver.toolchain.libllvm()?,
-            builds_shared_library: driver.invocation.has("-shared") || driver.invocation.has("-fsycl-link"),
-            cache: self.build.settings.cache.as_ref(),
-            verbose: driver.invocation.is_verbose(),
-            id_suffix: &self.id_suffix(at),
-            round,
-            agreement,
-        };
+        let side = device.side();
+        let [request_file, report_file] = protocol::file_names(round).map(|name| side.file(name));
+        let mut job = Job::new(
+            side.clone(),
+            Phase::PostLink,
+            &driver.ourselves,
+            vec![Arg::text("post-link"), Arg::input(&request_file)],
+        );
+        job.also_writes.push(report_file);
+        let mut objects = Vec::new();
+        for (position, TargetInput { name, code, spare }) in
+            self.selection.inputs_for(&device.target).into_iter().enumerate()
+        {
+            let file = match code {
+                Code::Compiled(file) => file,
+                Code::Stored(seed) => {
+                    let file = side.file(format!("object~{position}.bc"));
+                    job.seeds.push((file.clone(), seed));
+                    file
+                }
+            };
+            objects.push(Object { name, file: file.name.clone(), spare });
+            job.also_reads.push(file);
+        }
         let libraries =
             self.selection.shared_libraries.iter().map(|path| shared_library(path, &device.target));
-        let inputs = self.selection.inputs_for(&device.target);
-        executor.add(device_link::post_link(device, inputs, libraries.collect::<Result<_>>()?, settings))
+        let request = Request {
+            target: device.target.clone(),
+            libllvm: driver.toolchain.libllvm()?,
+            objects,
+            options: device.options.clone(),
+            library_link: device.library_link.words(),
+            back_end_libraries: device.back_end_libraries(),
+            stock_post_link: device.stock_post_link.words(),
+            checks_against_stock: !driver.toolchain.release.takes_our_images,
+            shared_libraries: libraries.collect::<Result<_>>()?,
+            builds_shared_library: driver.invocation.has("-shared") || driver.invocation.has("-fsycl-link"),
+            cache: self.build.settings.cache.clone(),
+            verbose: driver.invocation.is_verbose(),
+            agreement: agreement.to_vec(),
+            id_suffix: self.id_suffix(at),
+            round,
+        };
+        job.seeds.push((request_file, Seed::Bytes(serde_json::to_vec(&request)?)));
+        executor.add(job)
     }
 
     /// Runs the post-links. A target's back end starts as soon as its images are settled.
@@ -139,8 +175,8 @@ impl<'a> Devices<'a> {
     }
 
     /// A dry run cannot know the images, so one name stands for each of them.
-    pub fn show(&self, executor: &mut Executor) -> Result<ByTarget<Vec<Image>>> {
-        let each = Image { name: "image~N".into(), ..Image::default() };
+    pub fn show(&self, executor: &mut Executor) -> Result<ByTarget<Vec<PendingImage>>> {
+        let each = PendingImage { name: "image~N".into(), ..PendingImage::default() };
         let jobs =
             self.with_code().into_iter().map(|at| Ok((at, self.start_post_link(executor, at, 0, &[])?)));
         let jobs: ByTarget<JobId> = jobs.collect::<Result<_>>()?;
@@ -157,7 +193,7 @@ impl<'a> Devices<'a> {
     pub fn wrap(
         &self,
         executor: &mut Executor,
-        images: &ByTarget<Vec<Image>>,
+        images: &ByTarget<Vec<PendingImage>>,
         as_one: bool,
     ) -> Result<Vec<File>> {
         let mut add = |(job, file)| executor.add(job).map(|_| file);
@@ -166,22 +202,29 @@ impl<'a> Devices<'a> {
         for family in self.families.iter().filter(|family| family.iter().any(|at| !images[at].is_empty())) {
             let device = &self.recipes[family[0]];
             if let [alone] = family[..] {
-                wrapped.push((device, add(device_link::wrapper(device, &images[&alone]))?));
+                let finished = images[&alone]
+                    .iter()
+                    .map(|image| {
+                        wrapped_image(image, device_link::finished(device, &image.name), &image.properties)
+                    })
+                    .collect();
+                wrapped.push((device, add(device_link::wrapper(device.side(), device, finished))?));
                 continue;
             }
             let mut joint = Vec::new();
             for alike in agreement::like_images(family.iter().map(|at| &images[at][..])) {
                 let properties =
                     agreement::joint_properties(&Vec::from_iter(alike.iter().map(|(_, image)| *image)))?;
-                let parts =
-                    Vec::from_iter(alike.iter().map(|&(at, image)| (&self.recipes[family[at]], image)));
-                joint.push((
-                    Image { properties, ..alike[0].1.clone() },
+                let parts = Vec::from_iter(
+                    alike.iter().map(|&(at, image)| (&self.recipes[family[at]], &*image.name)),
+                );
+                joint.push(wrapped_image(
+                    alike[0].1,
                     add(device_link::joint_container(&parts))?,
+                    &properties,
                 ));
             }
-            let joint = joint.iter().map(|(image, code)| (image, code.clone())).collect();
-            wrapped.push((device, add(device_link::wrapper_on(Side::Host, device, joint))?));
+            wrapped.push((device, add(device_link::wrapper(Side::Host, device, joint))?));
         }
         if as_one {
             let (first, modules) =
@@ -195,7 +238,7 @@ impl<'a> Devices<'a> {
     pub fn reach_image_scope(
         &self,
         executor: &mut Executor,
-        images: &ByTarget<Vec<Image>>,
+        images: &ByTarget<Vec<PendingImage>>,
     ) -> Result<Vec<Word>> {
         let (driver, firsts) =
             (self.build.driver, Vec::from_iter(self.families.iter().map(|family| family[0])));
@@ -212,12 +255,12 @@ impl<'a> Devices<'a> {
     }
 
     /// Copies each image's SPIR-V or PTX, as `-fsycl-dump-device-code=` asks.
-    pub fn dump(&self, images: &ByTarget<Vec<Image>>, folder: &Path, output: &Path) -> Result<()> {
+    pub fn dump(&self, images: &ByTarget<Vec<PendingImage>>, folder: &Path, output: &Path) -> Result<()> {
         fs::create_dir_all(folder).with_context(|| format!("cannot make '{}'", folder.display()))?;
         for (device, image) in
             images.iter().flat_map(|(&at, all)| all.iter().map(move |it| (&self.recipes[at], it)))
         {
-            let code = device_link::staged(device, image, 1);
+            let code = device_link::staged(device, &image.name, 1);
             let mut name = output.file_stem().unwrap_or_default().to_owned();
             name.push(format!("-{}-{}", code.side.folder(), code.name.replace("image~", "")));
             let content = fs::File::open(self.build.workspace.path_of(&code))?;
@@ -227,14 +270,18 @@ impl<'a> Devices<'a> {
     }
 }
 
+fn wrapped_image<'a>(image: &'a PendingImage, code: File, properties: &Properties) -> Wrapped<'a> {
+    Wrapped { name: &image.name, code, entry_points: &image.entry_points, properties: properties.to_string() }
+}
+
 fn add_back_end(
     executor: &mut Executor,
     post_link: JobId,
     device: &DeviceRecipe,
-    image: &Image,
+    image: &PendingImage,
 ) -> Result<()> {
     executor.graph.add_output(post_link, format!("{}.bc", image.name));
-    executor.add_all(device_link::back_end(device, image))
+    executor.add_all(device_link::back_end(device, &image.name))
 }
 
 fn shared_library(path: &Path, target: &Target) -> Result<SharedLibrary> {

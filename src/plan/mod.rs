@@ -1,6 +1,12 @@
-//! Turns stock's commands into our jobs. Nothing here reads a file or starts a process.
+//! A build as plain data: the user's command, stock's commands, the targets, and our jobs.
+//!
+//! Nothing here starts a process or writes a file.
 
-pub mod compile;
-pub mod device_link;
-pub mod host_link;
-pub mod share;
+pub mod args;
+pub mod cc1;
+pub mod graph;
+pub mod jobs;
+pub mod shortcuts;
+pub mod stock;
+pub mod target;
+pub mod vendor;

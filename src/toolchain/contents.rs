@@ -44,14 +44,10 @@ impl Installed {
 impl Contents {
     /// The part that a file is in, in this home or another. The path must hold no link.
     pub fn around(file: &Path) -> Option<&Path> {
-        // Earlier versions kept no record.
-        let is_part = |folder: &&Path| folder.join(FILE_NAME).is_file() || folder.join(LICENCES).is_dir();
-        file.ancestors()
-            .filter(|folder| folder.parent().is_some_and(|above| above.ends_with("store")))
-            .find(is_part)
+        let is_in_store = |folder: &&Path| folder.parent().is_some_and(|above| above.ends_with("store"));
+        file.ancestors().filter(is_in_store).find(|folder| folder.join(FILE_NAME).is_file())
     }
 
-    /// `None` if an older `setup` installed the part.
     pub fn read(part: &Path) -> Option<Self> {
         serde_json::from_slice(&fs::read(part.join(FILE_NAME)).ok()?).ok()
     }

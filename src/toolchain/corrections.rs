@@ -5,20 +5,14 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-
-use super::{Toolchain, cache_folder};
-use crate::files::CLOCK_TICK;
+use crate::support::files::{CLOCK_TICK, install_folder};
 
 macro_rules! files {
     ($($path:literal),*) => { [$(($path, include_str!(concat!("../../toolchains/corrections/", $path)))),*] };
 }
 
 const FILES: [(&str, &str); 5] = files![
-    "standard/cmath",
-    "standard/complex",
-    "standard/string.h",
-    "standard/__sycl_offload_complex.hpp",
+    "standard/cmath", "standard/complex", "standard/string.h", "standard/__sycl_offload_complex.hpp",
     "before-sm_70/sycl/detail/spirv.hpp"
 ];
 
@@ -38,23 +32,9 @@ pub(super) fn provide(store: &Path) -> io::Result<PathBuf> {
             fs::create_dir_all(path.with_file_name(""))?;
             fs::write(path, text)?;
         }
-        // Another command may have been quicker.
-        fs::rename(staging.path(), &folder)
-            .or_else(|error| if folder.is_dir() { Ok(()) } else { Err(error) })?;
+        install_folder(staging.path(), &folder)?;
         // The cache distrusts a header that is as new as the command.
         std::thread::sleep(2 * CLOCK_TICK);
     }
     fs::canonicalize(folder)
-}
-
-impl Toolchain {
-    /// `None` for a release whose headers we do not know.
-    pub fn corrections(&self) -> Result<Option<PathBuf>> {
-        // A home from an earlier version lacks them, and may be another user's.
-        let find = || provide(&self.home.store()).or_else(|error| provide(&cache_folder().ok_or(error)?));
-        let found = self.release.takes_our_headers.then(find).transpose();
-        found.with_context(|| {
-            format!("cannot add our headers to '{}'; run 'sycl-offload setup'", self.home.path().display())
-        })
-    }
 }

@@ -5,10 +5,10 @@ use std::env;
 use anyhow::{Context, Result};
 
 use super::Toolchain;
-use crate::target::Target;
-use crate::vendor;
+use crate::plan::target::Target;
+use crate::plan::vendor;
 
-pub(super) const SELECTOR: &str = "ONEAPI_DEVICE_SELECTOR";
+pub const SELECTOR: &str = "ONEAPI_DEVICE_SELECTOR";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Device {
@@ -35,7 +35,7 @@ impl Toolchain {
 }
 
 /// A line such as `[cuda:gpu][cuda:0] Name` for each device, then their details in the same order.
-pub(super) fn parse(listing: &str) -> Vec<Device> {
+pub fn parse(listing: &str) -> Vec<Device> {
     let mut architectures = listing.lines().filter_map(|line| line.trim().strip_prefix("Architecture: "));
     let device = |line: &str| {
         let (tags, name) = line.strip_prefix('[')?.split_once("] ")?;
@@ -51,12 +51,15 @@ impl Device {
         command.env(SELECTOR, &self.selector)
     }
 
-    pub fn runs(&self, target: &Target) -> bool {
+    pub fn described(&self) -> vendor::Device<'_> {
         let (back_end, kind) = self.kind.split_once(':').unwrap_or_default();
         let architecture = self.architecture.as_ref().and_then(|own| own.arch.as_deref());
-        let device = vendor::Device { back_end, kind, architecture };
+        vendor::Device { back_end, kind, name: &self.name, architecture }
+    }
+
+    pub fn runs(&self, target: &Target) -> bool {
         target.vendor().is_some_and(|vendor| {
-            (vendor.traits().runs_on)(target.runtime_name(), target.arch.as_deref(), device)
+            (vendor.traits().runtime.runs_on)(target.runtime_name(), target.arch.as_deref(), self.described())
         })
     }
 }

@@ -14,16 +14,15 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 
 use super::Part;
+use crate::support::environment::variable;
 
 #[derive(Clone, Debug)]
 pub struct Home(PathBuf);
 
-pub(super) fn variable(name: &str) -> Option<PathBuf> {
-    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
-}
-
 pub fn cache_folder() -> Option<PathBuf> {
-    variable("SYCL_OFFLOAD_CACHE_DIR").or_else(|| Some(dirs::cache_dir()?.join("sycl-offload")))
+    variable("SYCL_OFFLOAD_CACHE_DIR")
+        .map(PathBuf::from)
+        .or_else(|| Some(dirs::cache_dir()?.join("sycl-offload")))
 }
 
 impl Home {
@@ -38,6 +37,7 @@ impl Home {
             (home.store().is_dir() && home.link(Part::Dpcpp).is_symlink()).then_some(home.0)
         };
         let path = variable("SYCL_OFFLOAD_HOME")
+            .map(PathBuf::from)
             .or_else(around_us)
             .or_else(|| Some(dirs::data_dir()?.join("sycl-offload")))
             .context("cannot find a data folder; set SYCL_OFFLOAD_HOME")?;

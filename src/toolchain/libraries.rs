@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::home::variable;
 use super::{Home, Part, Toolchain};
-use crate::args::{Invocation, Role};
 use crate::formats::depfile::Depfile;
-use crate::words::{self, joined};
+use crate::plan::args::{Class, Invocation};
+use crate::support::environment::variable;
+use crate::support::words::{self, joined};
 
 pub struct Library {
     pub part: Part,
@@ -86,8 +86,8 @@ impl Library {
 
 /// The values of `-l` that begin with `start`.
 fn names_for_linker(invocation: &Invocation, start: &str) -> impl Iterator<Item = String> {
-    let linkers = invocation.arguments.iter().flat_map(|argument| match &argument.role {
-        Role::Linker(words) => &words[..],
+    let linkers = invocation.arguments.iter().flat_map(|argument| match &argument.class {
+        Class::Linker(words) => &words[..],
         _ => &[],
     });
     let names = linkers.filter_map(|word| Some(words::after(word, "-l")?.to_str()?.to_owned()));
@@ -137,8 +137,10 @@ impl Toolchain {
     }
 
     fn library_flags(&self, invocation: &Invocation) -> Vec<OsString> {
-        let compiles =
-            invocation.arguments.iter().any(|argument| matches!(argument.role, Role::Source | Role::Header));
+        let compiles = invocation
+            .arguments
+            .iter()
+            .any(|argument| matches!(argument.class, Class::Source | Class::Header));
         let (mut flags, mut run_path) = (Vec::new(), Vec::new());
         for library in Library::all() {
             let Some(root) = self.home.part(library.part) else { continue };
@@ -153,11 +155,12 @@ impl Toolchain {
                 run_path.push(root.join("lib"));
             }
         }
-        if !run_path.is_empty()
-            && invocation.switch("-frtlib-add-rpath", "-fno-rtlib-add-rpath") != Some(false)
-        {
-            run_path.extend((!invocation.is_sycl()).then(|| self.libraries()));
-            // The linker would merge a folder with CMake's entry for it, which `cmake --install` removes.
+        if !run_path.is_empty() && invocation.wants_run_path() {
+            if !invocation.is_sycl() {
+                run_path.push(self.libraries());
+            }
+            // Without a last slash the linker would merge a folder with CMake's entry for it, which
+            // `cmake --install` removes.
             run_path.iter_mut().for_each(|folder| folder.push(""));
             // These libraries need the toolchain's, and have no run path of their own to find them
             // by. Unlike DT_RUNPATH, the program's DT_RPATH serves them too.
@@ -167,11 +170,7 @@ impl Toolchain {
                 .chain(["--disable-new-dtags".into()]);
             flags.extend(words.flat_map(|word| ["-Xlinker".into(), word]));
         }
-        if !flags.is_empty() {
-            flags.insert(0, "--start-no-unused-arguments".into());
-            flags.push("--end-no-unused-arguments".into());
-        }
-        flags
+        words::without_unused_warning(flags)
     }
 
     /// Those whose headers the sources include and the user's own folders lack.
@@ -182,8 +181,8 @@ impl Toolchain {
         };
         question.arguments.retain(|argument| {
             // A source that is a pipe can be read only once.
-            let is_file = argument.role == Role::Source && Path::new(&argument.word).is_file();
-            is_file || (argument.role == Role::Flag && !is_output(&argument.word))
+            let is_file = argument.class == Class::Source && Path::new(&argument.word).is_file();
+            is_file || (argument.class == Class::Flag && !is_output(&argument.word))
         });
         // With no system folder to search this is quick, and it lists a header that it cannot find.
         let flags = ["-M", "-MG", "-nostdinc", "-DSYCL_LANGUAGE_VERSION=202012"].map(OsString::from);

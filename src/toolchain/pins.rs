@@ -33,6 +33,10 @@ impl Part {
         self.source().0
     }
 
+    pub(super) fn named(name: &str) -> Self {
+        clap::ValueEnum::from_str(name, false).expect("a vendor names parts that exist")
+    }
+
     pub fn pin(self) -> Pin {
         Pin { files: self.own_files(), ..serde_json::from_str(self.source().1).expect("the pins are valid") }
     }

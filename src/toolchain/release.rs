@@ -1,9 +1,9 @@
-//! What each release of DPC++ is known to do.
+//! What each release of DPC++ is known to do. No other code asks which release it has.
 
 use std::fs;
 use std::path::Path;
 
-use crate::shortcuts::Shortcut;
+use crate::plan::shortcuts::Shortcut;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Release {
@@ -11,14 +11,20 @@ pub struct Release {
     version: &'static str,
     /// Those that the tests have shown to be right with it.
     pub shortcuts: &'static [Shortcut],
-    /// The headers that may be precompiled, for [`crate::words::listed`].
-    pub precompiled: &'static str,
+    /// The headers that may be precompiled, for [`crate::support::words::listed`].
+    pub precompiled: &'static [&'static str],
     /// The version of its precompiled headers' format, if we know how to hide declarations in that.
     pub pch_format: Option<u64>,
     /// Its tools read the debug information that the libLLVM of its major version writes.
     pub reads_libllvm_debug_information: bool,
     /// Its headers are those that ours in `toolchains/corrections` correct.
     pub takes_our_headers: bool,
+    /// Our adapter has the tables of functions that its runtime expects, which differ under one version number.
+    pub takes_our_adapter: bool,
+    /// Its runtime has the functions that `toolchains/corrections/image_scope.cpp` wraps.
+    pub takes_image_scope_wrappers: bool,
+    /// Our post-link lowers and describes images as its runtime expects. Otherwise each is checked against its own tool.
+    pub takes_our_images: bool,
     /// Every SYCL header whose text depends on the architecture.
     pub branching_headers: &'static [BranchingHeader],
 }
@@ -28,8 +34,8 @@ pub struct Release {
 pub struct BranchingHeader {
     /// Under `include/sycl`.
     pub path: &'static str,
-    /// The words by which other text would use it, for [`crate::words::listed`].
-    pub words: &'static str,
+    /// The words by which other text would use it, for [`crate::support::words::listed`].
+    pub words: &'static [&'static str],
     /// Parts of the names that its code would leave in the IR.
     pub symbols: &'static [&'static str],
 }
@@ -37,21 +43,27 @@ pub struct BranchingHeader {
 const BRANCHING_HEADERS_2025_3: [BranchingHeader; 6] = [
     BranchingHeader {
         path: "ext/oneapi/experimental/device_architecture.hpp",
-        words: "if_architecture_* device_architecture_* get_current_architecture_aot is_aot_for_architecture \
-                allowable_aot_mode is_allowable_aot_mode",
+        words: &[
+            "if_architecture_*", "device_architecture_*", "get_current_architecture_aot",
+            "is_aot_for_architecture", "allowable_aot_mode", "is_allowable_aot_mode",
+        ],
         symbols: &["if_architecture_"],
     },
-    BranchingHeader { path: "ext/oneapi/bfloat16.hpp", words: "", symbols: &["8bfloat16"] },
-    BranchingHeader { path: "ext/oneapi/experimental/bfloat16_math.hpp", words: "", symbols: &["8bfloat16"] },
-    BranchingHeader { path: "group_algorithm.hpp", words: "", symbols: &["masked_reduction_cuda"] },
+    BranchingHeader { path: "ext/oneapi/bfloat16.hpp", words: &[], symbols: &["8bfloat16"] },
+    BranchingHeader {
+        path: "ext/oneapi/experimental/bfloat16_math.hpp",
+        words: &[],
+        symbols: &["8bfloat16"],
+    },
+    BranchingHeader { path: "group_algorithm.hpp", words: &[], symbols: &["masked_reduction_cuda"] },
     BranchingHeader {
         path: "ext/oneapi/matrix/matrix-unified.hpp",
-        words: "joint_matrix*",
+        words: &["joint_matrix*"],
         symbols: &["joint_matrix"],
     },
     BranchingHeader {
         path: "ext/oneapi/matrix/matrix-hip.hpp",
-        words: "joint_matrix*",
+        words: &["joint_matrix*"],
         symbols: &["joint_matrix"],
     },
 ];
@@ -67,13 +79,19 @@ const KNOWN: [Release; 1] = [
             Shortcut::SharedFrontEnd,
             Shortcut::SkippedDeviceCompile,
         ],
-        precompiled: "sycl/sycl.hpp sycl/detail/core.hpp oneapi/dpl/execution oneapi/dpl/algorithm \
-                      oneapi/dpl/numeric oneapi/dpl/memory oneapi/dpl/iterator oneapi/dpl/functional \
-                      oneapi/dpl/async oneapi/dpl/random oneapi/mkl.hpp oneapi/mkl/blas.hpp oneapi/mkl/dft.hpp \
-                      oneapi/mkl/lapack.hpp oneapi/mkl/rng.hpp oneapi/mkl/spblas.hpp oneapi/mkl/vm.hpp",
+        precompiled: &[
+            "sycl/sycl.hpp", "sycl/detail/core.hpp", "oneapi/dpl/execution", "oneapi/dpl/algorithm",
+            "oneapi/dpl/numeric", "oneapi/dpl/memory", "oneapi/dpl/iterator", "oneapi/dpl/functional",
+            "oneapi/dpl/async", "oneapi/dpl/random", "oneapi/mkl.hpp", "oneapi/mkl/blas.hpp",
+            "oneapi/mkl/dft.hpp", "oneapi/mkl/lapack.hpp", "oneapi/mkl/rng.hpp", "oneapi/mkl/spblas.hpp",
+            "oneapi/mkl/vm.hpp",
+        ],
         pch_format: Some(34),
         reads_libllvm_debug_information: true,
         takes_our_headers: true,
+        takes_our_adapter: true,
+        takes_image_scope_wrappers: true,
+        takes_our_images: true,
         branching_headers: &BRANCHING_HEADERS_2025_3,
     },
 ];
@@ -82,10 +100,13 @@ const KNOWN: [Release; 1] = [
 const UNKNOWN: Release = Release {
     version: "",
     shortcuts: &[],
-    precompiled: "",
+    precompiled: &[],
     pch_format: None,
     reads_libllvm_debug_information: false,
     takes_our_headers: false,
+    takes_our_adapter: false,
+    takes_image_scope_wrappers: false,
+    takes_our_images: false,
     branching_headers: &[],
 };
 

@@ -1,0 +1,68 @@
+//! Gives a command to the stock driver.
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::{env, fs, process};
+
+use anyhow::{Context, Result, bail};
+
+use crate::context::Driver;
+use crate::link::checks;
+use crate::plan::vendor::Vendor;
+use crate::support::diag::{Exit, HandOver};
+use crate::support::{sys, words};
+use crate::toolchain::toolkit_flags;
+
+pub fn hand_over(driver: &Driver, reason: &HandOver) -> Result<()> {
+    if env::var_os("SYCL_OFFLOAD_NO_STOCK").is_some_and(|value| value == "1") {
+        bail!("only the stock driver implements {reason}, and SYCL_OFFLOAD_NO_STOCK is set");
+    }
+    if driver.invocation.is_verbose() || driver.invocation.is_dry_run() {
+        driver.reporter.note(&format!("the stock driver takes this command, because of {reason}"));
+    }
+    let Driver { invocation, toolchain, .. } = driver;
+    let mut args = toolkit_flags(&toolchain.home, invocation);
+    if invocation.links()
+        && let Some(folder) = driver.run_path()
+    {
+        args.extend(["-Xlinker".into(), words::joined("-rpath=", folder)]);
+        if Vendor::all_of(invocation).iter().any(|vendor| vendor.traits().runtime.has_our_adapter) {
+            args.push("-Wl,--disable-new-dtags".into());
+        }
+    }
+    args.extend(invocation.for_clang());
+    if let Some(headers) = toolchain.corrections()?
+        && invocation.sources().next().is_some()
+    {
+        args.extend(["-isystem".into(), headers.join("standard").into()]);
+    }
+    if !invocation.links() || invocation.is_dry_run() {
+        return become_stock(driver, args);
+    }
+    run_stock(driver, args)?;
+    checks::by_stock::check_output(driver, &reason.0)
+}
+
+/// The stock driver's command, and the response file that must stay open for it.
+fn stock_command(driver: &Driver, args: Vec<OsString>) -> Result<(process::Command, Option<fs::File>)> {
+    let mut command = process::Command::new(&driver.compiler);
+    if !words::too_long_for_a_command(&args) {
+        command.args(args);
+        return Ok((command, None));
+    }
+    // Clang reads this file through its descriptor, so nothing is left to remove.
+    let (file, path) = sys::inheritable_file(&words::join(&args, b"\n"))?;
+    command.arg(words::joined("@", path));
+    Ok((command, Some(file)))
+}
+
+pub fn become_stock(driver: &Driver, args: Vec<OsString>) -> Result<()> {
+    let (mut command, _response_file) = stock_command(driver, args)?;
+    Err(command.exec()).with_context(|| format!("cannot run '{}'", driver.compiler.display()))
+}
+
+pub fn run_stock(driver: &Driver, args: Vec<OsString>) -> Result<()> {
+    let (mut command, _response_file) = stock_command(driver, args)?;
+    let status = command.status().with_context(|| format!("cannot run '{}'", driver.compiler.display()))?;
+    Ok(Exit::unless_success(status)?)
+}

@@ -1,9 +1,0 @@
-//! Learns the toolchain's commands from the stock driver's own job list, so that they follow the release.
-
-mod command;
-mod link;
-mod question;
-
-pub use command::{Command, Kind, check_architectures};
-pub use link::{DeviceRecipe, HostWord, LinkRecipe, Slot, Tool};
-pub use question::{Answer, Question};

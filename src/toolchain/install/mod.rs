@@ -1,0 +1,12 @@
+//! Fills a home: downloads the pinned packages, unpacks them, and adds our own files.
+
+mod adapter;
+mod download;
+mod fetch;
+mod installer;
+mod layout;
+mod package;
+
+pub use adapter::is_our_adapter;
+pub use installer::{Installer, check_glibc};
+pub use package::{FileMode, relocate};

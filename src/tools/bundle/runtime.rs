@@ -1,0 +1,136 @@
+//! What the SYCL runtime and oneMKL open at run time, which no listing of dependencies shows.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+
+use super::plan::{Item, Plan, in_lib};
+use crate::formats::images;
+use crate::plan::vendor::{Device, PORTABLE, Vendor};
+use crate::support::sys;
+
+const CPU_FOLDER: &str = "intel-ocl-cpu";
+/// Where the bundle's OpenCL loader looks for drivers. `opencl_vendors.c` has the same name.
+const VENDORS: &str = "lib/opencl-vendors";
+pub const OPENCL_LOADER: &str = "lib/libOpenCL.so.1";
+
+/// Keeps the runtime off OpenCL drivers that cannot run SYCL. The toolchain's own file for that is
+/// in the compiler's package, which may not be passed on.
+const SYCL_CONF: &str = "SYCL_DEVICE_ALLOWLIST=BackendName:opencl,DeviceVendorId:0x8086|BackendName:level_zero|\
+                        BackendName:cuda|BackendName:hip\n";
+
+/// What each of oneMKL's libraries may open, by the program's settings or by the processor.
+const MKL_COMPANIONS: [(&str, &[&str]); 3] = [
+    ("libmkl_rt.", &["core", "intel_lp64", "intel_ilp64", "intel_thread", "tbb_thread", "sequential"]),
+    ("libmkl_intel_thread.", &["iomp5"]),
+    (
+        "libmkl_core.",
+        &["def", "mc3", "avx2", "avx512", "vml_def", "vml_cmpt", "vml_mc3", "vml_avx2", "vml_avx512"],
+    ),
+];
+
+pub fn add(plan: &mut Plan, with_cpu: bool) -> Result<()> {
+    for (library, others) in MKL_COMPANIONS {
+        let Some(folder) = plan.folder_of(library) else { continue };
+        let file_name =
+            |name| if name == "iomp5" { "libiomp5.so".into() } else { format!("libmkl_{name}.so.2") };
+        add_all(plan, &folder, others.iter().copied().map(file_name))?;
+    }
+    if let Some(folder) = plan.folder_of("libur_loader.") {
+        add_adapters(plan, &folder, with_cpu)?;
+    }
+    if plan.items.contains_key(Path::new(OPENCL_LOADER)) {
+        plan.add(Path::new(VENDORS).join("system"), Item::Link("/etc/OpenCL/vendors".into()))?;
+    }
+    Ok(())
+}
+
+/// Gives whether the folder has them all.
+fn add_all(
+    plan: &mut Plan,
+    folder: &Path,
+    names: impl IntoIterator<Item = impl AsRef<Path>>,
+) -> Result<bool> {
+    let mut has_all = true;
+    for name in names {
+        has_all &= plan.add_library(in_lib(&name), &folder.join(name))?;
+    }
+    Ok(has_all)
+}
+
+fn add_adapters(plan: &mut Plan, folder: &Path, with_cpu: bool) -> Result<()> {
+    if folder.join("sycl.conf").exists() {
+        plan.add(in_lib("sycl.conf"), Item::Text(SYCL_CONF.into()))?;
+    }
+    let targets = targets(plan)?;
+    // The runtime looks in these folders first.
+    let chosen = env::var("UR_ADAPTERS_SEARCH_PATH").unwrap_or_default();
+    let chosen = Vec::from_iter(chosen.split(',').filter(|folder| !folder.is_empty()).map(Path::new));
+    for traits in Vendor::ALL.map(Vendor::traits) {
+        let mut wants_cpu = false;
+        // A program without kernels of its own may load or compile any.
+        for machine in
+            traits.machines.iter().filter(|machine| targets.is_empty() || targets.contains(**machine))
+        {
+            wants_cpu |= (traits.runtime.runs_on)(machine, None, Device::CPU);
+            let adapters = (traits.runtime.adapters)(machine);
+            if traits.takes_spirv {
+                add_all(plan, folder, adapters)?;
+                continue;
+            }
+            for name in adapters {
+                let folder = chosen.iter().find(|folder| folder.join(name).exists()).unwrap_or(&folder);
+                if !add_all(plan, folder, [name])? && !targets.is_empty() {
+                    plan.warnings.push(format!(
+                        "the toolchain has no '{name}', so the bundle cannot run on {} GPUs",
+                        traits.title
+                    ));
+                }
+            }
+        }
+        if wants_cpu && with_cpu {
+            add_cpu_device(plan, folder)?;
+        }
+    }
+    Ok(())
+}
+
+/// The runtime's names for the targets that the files have code for.
+fn targets(plan: &Plan) -> Result<BTreeSet<String>> {
+    let mut targets = BTreeSet::new();
+    for item in plan.items.values() {
+        let Item::Users(path) = item else { continue };
+        let images =
+            images::read(&sys::map(path)?).with_context(|| format!("cannot read '{}'", path.display()))?;
+        targets.extend(images.into_iter().map(|image| image.target));
+    }
+    let has_intels_kernels = plan.folder_of("libmkl_sycl").or(plan.folder_of("libdnnl.")).is_some();
+    if has_intels_kernels {
+        targets.insert(PORTABLE.into());
+    }
+    Ok(targets)
+}
+
+fn add_cpu_device(plan: &mut Plan, folder: &Path) -> Result<()> {
+    let (own, place) = (folder.join(CPU_FOLDER), in_lib(CPU_FOLDER));
+    let Ok(driver) = fs::canonicalize(own.join("libintelocl.so")) else {
+        plan.warnings
+            .push(format!("there is no CPU device in '{}', so the bundle has none", folder.display()));
+        return Ok(());
+    };
+    // It has kernels for each kind of processor, and the other machine may have any of them.
+    for entry in fs::read_dir(&own)? {
+        let (entry, kind) = entry.and_then(|entry| Ok((entry.path(), entry.file_type()?)))?;
+        if kind.is_file() && entry != driver && entry.extension().is_none_or(|extension| extension != "py") {
+            plan.add(place.join(entry.file_name().unwrap_or_default()), Item::Verbatim(entry))?;
+        }
+    }
+    let name = driver.file_name().unwrap_or_default();
+    plan.add_library(place.join(name), &driver)?;
+    add_all(plan, folder, ["libtbbmalloc.so.2"])?;
+    // The loader gives this to `dlopen`, which puts the loader's own folder for `$ORIGIN`.
+    let registration = format!("$ORIGIN/{CPU_FOLDER}/{}\n", name.display());
+    plan.add(Path::new(VENDORS).join("intel-ocl-cpu.icd"), Item::Text(registration))
+}
