@@ -10,14 +10,16 @@ use crate::plan::vendor::Vendor;
 /// `headers` is the folder of ours, if the release takes them.
 pub fn apply(cc1: Cc1, headers: Option<&Path>) -> Cc1 {
     let vendor = cc1.value("-triple").and_then(|triple| Vendor::of(triple.to_str()?));
-    let Some(vendor) = vendor.filter(|_| cc1.is_device()) else { return cc1 };
-    let has_wrappers = cc1.values("-internal-isystem").any(|it| Path::new(it).ends_with("stl_wrappers"));
-    let Some(headers) = headers.filter(|_| has_wrappers) else { return cc1 };
-
+    let (Some(vendor), Some(headers)) = (vendor, headers) else { return cc1 };
+    if !cc1.is_device() || !cc1.values("-internal-isystem").any(|it| Path::new(it).ends_with("stl_wrappers"))
+    {
+        return cc1;
+    }
     let mut flags = vec![Arg::text("-internal-isystem"), Arg::text(headers.join("standard"))];
     let architecture = cc1.value("-target-cpu").and_then(OsStr::to_str);
     if let Some(folder) = architecture.and_then(vendor.traits().own_headers) {
-        // The first flag puts it ahead of a user's own `-isystem` for SYCL's headers. The second makes it a standard folder.
+        // The first flag puts it ahead of a user's own `-isystem` for SYCL's headers. The second makes it a
+        // standard folder.
         let own = Arg::text(headers.join(folder));
         flags.extend([Arg::text("-isystem"), own.clone(), Arg::text("-internal-isystem"), own]);
         if cc1.has("-fno-sycl-early-optimizations") || cc1.has("-disable-llvm-passes") {

@@ -152,8 +152,10 @@ fn make_reproducible(driver: &Driver, commands: &mut [Command], stdin: &[u8]) ->
 /// The host lays out a kernel's arguments by one target's header, so the others must describe the same.
 fn compare_headers(build: &Build, source: &Source) -> Result<()> {
     let mut texts = Vec::new();
-    for (target, file) in source.headers.iter().filter(|_| source.headers.len() > 1) {
-        texts.push((target, String::from_utf8_lossy(&build.workspace.read(file)?).into_owned()));
+    if source.headers.len() > 1 {
+        for (target, file) in source.headers.iter() {
+            texts.push((target, String::from_utf8_lossy(&build.workspace.read(file)?).into_owned()));
+        }
     }
     let mut seen = HashMap::new();
     let mut differences = Vec::new();

@@ -177,8 +177,11 @@ impl<'scope, 'env> Executor<'scope, 'env> {
     fn start_jobs(&mut self) -> bool {
         let mut active = self.running.values().filter(|running| running.holds_permit).count();
         loop {
-            let next =
-                self.resuming.front().map(|(id, _)| *id).or(self.queue.peek().filter(|_| !self.is_stopping));
+            let next = match self.resuming.front() {
+                Some(&(id, _)) => Some(id),
+                None if self.is_stopping => None,
+                None => self.queue.peek(),
+            };
             let Some(id) = next else {
                 self.permits.keep(active);
                 return false;

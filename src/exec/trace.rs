@@ -75,7 +75,8 @@ fn microseconds(time: SystemTime) -> u64 {
     time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_micros() as u64
 }
 
-/// `whole` is the command's name and its start. A step's own events that are shorter than `granularity` are left out.
+/// `whole` is the command's name and its start. A step's own events that are shorter than `granularity` are
+/// left out.
 pub fn write(
     graph: &Graph,
     spans: &[Span],

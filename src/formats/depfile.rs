@@ -63,8 +63,10 @@ impl Depfile {
         let escaped: Vec<Vec<u8>> =
             self.files.iter().map(|file| escape(file.as_os_str().as_bytes())).collect();
         let mut text = [&self.targets[..], b": ", &escaped.join(&b" \\\n  "[..]), b"\n"].concat();
-        for file in escaped.iter().skip(1).filter(|_| empty_rules) {
-            text.extend([&file[..], b":\n"].concat());
+        if empty_rules {
+            for file in escaped.iter().skip(1) {
+                text.extend([&file[..], b":\n"].concat());
+            }
         }
         text
     }

@@ -116,7 +116,8 @@ fn read_elf(bytes: &[u8]) -> Result<Contents> {
     Ok(contents)
 }
 
-/// Each entry's id and place. After the magic comes a count, then an offset, a size, an id's length and the id for each.
+/// Each entry's id and place. After the magic comes a count, then an offset, a size, an id's length and the
+/// id for each.
 pub fn bundle_entries(bytes: &[u8]) -> Result<Vec<(&[u8], Range<usize>)>> {
     fn number(rest: &mut &[u8]) -> Result<usize> {
         let mut word = [0; 8];

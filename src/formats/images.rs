@@ -105,12 +105,14 @@ fn pointers_in_object(file: &ElfFile64<LittleEndian>) -> Vec<(u64, u64)> {
             .then(|| start.wrapping_add_signed(relocation.addend()))
     };
     let mut pointers = Vec::new();
-    for section in file.sections().filter(|_| file.kind() == ObjectKind::Relocatable) {
-        let start = address(file, &section);
-        let relocations = section.relocations();
-        pointers.extend(
-            relocations.filter_map(|(at, relocation)| Some((start.wrapping_add(at), value(relocation)?))),
-        );
+    if file.kind() == ObjectKind::Relocatable {
+        for section in file.sections() {
+            let start = address(file, &section);
+            let relocations = section.relocations();
+            pointers.extend(
+                relocations.filter_map(|(at, relocation)| Some((start.wrapping_add(at), value(relocation)?))),
+            );
+        }
     }
     pointers
 }

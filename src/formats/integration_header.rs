@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use bstr::ByteSlice;
 
-use crate::support::symbols::demangled;
+use crate::support::symbols::{TYPE_NAME, demangled};
 
 /// It has these parts, in this order, unless the source has nothing to describe.
 const DECLARATIONS: &str = "// Forward declarations of templated kernel function types:\n";
@@ -154,7 +154,8 @@ pub fn repaired(header: &[u8]) -> Vec<u8> {
     with_escaped_file_names(&qualified).unwrap_or(qualified)
 }
 
-/// The front end names a global class without `::`, but inside `sycl::detail`, where `kernel` or `access` is SYCL's.
+/// The front end names a global class without `::`, but inside `sycl::detail`, where `kernel` or `access` is
+/// SYCL's.
 fn with_qualified_names(header: &[u8]) -> Vec<u8> {
     const START: &str = "template <> struct KernelInfo<";
     let declared = HashSet::<&[u8]>::from_iter(header.lines().filter_map(|line| {
@@ -187,17 +188,17 @@ fn with_escaped_file_names(header: &[u8]) -> Option<Vec<u8>> {
     Some(escaped)
 }
 
-/// Whether the functions above see every kernel of a header. Otherwise they would pass over some in silence.
+/// Whether the functions above see every kernel that a header names by a type. Otherwise they would pass over
+/// some in silence. A free function's kernel has no description.
 pub fn has_known_form(header: &[u8]) -> bool {
-    if !header.contains_str("KernelInfo") {
-        return !header.contains_str("_ZTS");
-    }
     let text = header.to_str_lossy();
-    let described = BTreeSet::from_iter(descriptions(header).map(|(name, _)| name));
-    part(header, DECLARATIONS, OPENING).is_some()
-        && part(header, SIGNATURES, END_OF_STRUCT).is_some()
-        && descriptions(header).count() == header.find_iter("struct KernelInfo").count()
-        && parameters(&text).keys().eq(&described)
+    let named = BTreeSet::from_iter(text.split('"').filter(|string| string.starts_with(TYPE_NAME)));
+    let (described, parameters) =
+        (BTreeSet::from_iter(descriptions(header).map(|(name, _)| name)), parameters(&text));
+    named.is_empty()
+        || part(header, DECLARATIONS, OPENING).is_some()
+            && part(header, SIGNATURES, END_OF_STRUCT).is_some()
+            && named.iter().all(|name| described.contains(name) && parameters.contains_key(name))
 }
 #[cfg(test)]
 mod tests {

@@ -23,7 +23,8 @@ pub struct Release {
     pub takes_our_adapter: bool,
     /// Its runtime has the functions that `toolchains/corrections/image_scope.cpp` wraps.
     pub takes_image_scope_wrappers: bool,
-    /// Our post-link lowers and describes images as its runtime expects. Otherwise each is checked against its own tool.
+    /// Our post-link lowers and describes images as its runtime expects. Otherwise each is checked against
+    /// its own tool.
     pub takes_our_images: bool,
     /// Every SYCL header whose text depends on the architecture.
     pub branching_headers: &'static [BranchingHeader],

@@ -48,8 +48,12 @@ pub fn expand(invocation: &Invocation, compiler: &Path) -> Result<Option<Vec<OsS
     }
 
     // A word that starts with `$` follows the user's, and only in a link.
-    let (last, first): (Vec<_>, Vec<_>) = configured.into_iter().partition(|word| words::starts(word, "$"));
-    let last = last.iter().filter(|_| invocation.links()).filter_map(|word| words::after(word, "$"));
+    let (mut last, first): (Vec<_>, Vec<_>) =
+        configured.into_iter().partition(|word| words::starts(word, "$"));
+    if !invocation.links() {
+        last.clear();
+    }
+    let last = last.iter().filter_map(|word| words::after(word, "$"));
     let users =
         invocation.arguments.iter().filter(|argument| !is_about_files(argument)).flat_map(Argument::spelling);
     let parts = [

@@ -83,7 +83,10 @@ fn switch(name: &str) -> Result<Option<bool>> {
 fn cache(invocation: &Invocation, toolchain: &Toolchain) -> Result<Option<cache::Config>> {
     let is_on =
         invocation.ours("--no-offload-cache").is_none() && switch("SYCL_OFFLOAD_CACHE")? != Some(false);
-    let Some(folder) = toolchain::cache_folder().filter(|_| is_on) else { return Ok(None) };
+    if !is_on {
+        return Ok(None);
+    }
+    let Some(folder) = toolchain::cache_folder() else { return Ok(None) };
     let explain = invocation.ours("--offload-cache-explain").is_some();
     Ok(Some(cache::Config { explain, pinned: toolchain.pinned.clone(), ..cache::Config::new(&folder)? }))
 }

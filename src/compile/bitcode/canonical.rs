@@ -202,16 +202,18 @@ fn difference_in<'a>(
     let at = (0..count).find(|&at| lines[0].get(at) != lines[1].get(at))?;
     let spelt =
         [0, 1].map(|side| modules[side].items[names[side]].lines.get(at).copied().unwrap_or_default());
-    for (first, second) in pieces(spelt[0]).zip(pieces(spelt[1])).filter(|_| depth > 0) {
-        let is_private =
-            |side: usize, name| modules[side].items.get(name).is_some_and(|item| !item.is_public);
-        if is_private(0, first)
-            && is_private(1, second)
-            && [first, second] != names
-            && modules[0].digest(first) != modules[1].digest(second)
-        {
-            return difference_in(modules, [first, second], usize::MAX, depth - 1)
-                .or(Some(spelt.map(Into::into)));
+    if depth > 0 {
+        for (first, second) in pieces(spelt[0]).zip(pieces(spelt[1])) {
+            let is_private =
+                |side: usize, name| modules[side].items.get(name).is_some_and(|item| !item.is_public);
+            if is_private(0, first)
+                && is_private(1, second)
+                && [first, second] != names
+                && modules[0].digest(first) != modules[1].digest(second)
+            {
+                return difference_in(modules, [first, second], usize::MAX, depth - 1)
+                    .or(Some(spelt.map(Into::into)));
+            }
         }
     }
     Some(spelt.map(|line| line.trim().into()))

@@ -44,7 +44,8 @@ impl<'a> Line<'a> {
     }
 }
 
-/// A marker escapes a backslash, a quote, a tab or a line's end, and gives other bytes than printable ASCII in octal.
+/// A marker escapes a backslash, a quote, a tab or a line's end, and gives other bytes than printable ASCII
+/// in octal.
 fn unescaped(mut rest: &[u8]) -> PathBuf {
     let mut path = Vec::new();
     while !rest.is_empty() {

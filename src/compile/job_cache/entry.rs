@@ -63,9 +63,10 @@ pub struct Entry<'a> {
 impl<'a> Entry<'a> {
     /// `None` if the job's result cannot be kept. The post-link uses the cache by itself.
     pub fn open(build: &'a Build, job: &'a Job) -> Option<Self> {
-        let is_kept =
-            !matches!(job.phase, Phase::Archive | Phase::TrialLink | Phase::PostLink | Phase::HostLink);
-        let entry = Self::new(build, job, Recorder::of(build).filter(|_| is_kept)?);
+        if matches!(job.phase, Phase::Archive | Phase::TrialLink | Phase::PostLink | Phase::HostLink) {
+            return None;
+        }
+        let entry = Self::new(build, job, Recorder::of(build)?);
         entry.inspect_err(|reason| build.explain(job, "cannot be cached", reason)).ok()
     }
 

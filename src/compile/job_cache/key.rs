@@ -37,7 +37,10 @@ pub fn key_of(
     let (mut key, cache) = (Key::new(), recorder.cache);
     key.add("the repair of its output", format!("{:?}", job.repair));
     add_program(&mut key, &job.program, cache)?;
-    let cc1 = Cc1::parse(&job.args).map(|cc1| bearing_on_result(&cc1, skip)).transpose()?;
+    let cc1 = match Cc1::parse(&job.args) {
+        Some(cc1) => Some(bearing_on_result(&cc1, skip)?),
+        None => None,
+    };
 
     // Files come before arguments, as the likelier cause of a miss.
     let mut named = Vec::new();

@@ -93,7 +93,7 @@ impl<'c> Value<'c> {
 
     /// A function's string attribute. Other values have none that the C API shows.
     pub fn attribute(self, name: &str) -> Option<String> {
-        self.is_function().then(|| self.string_attribute(WHOLE_FUNCTION, name))?
+        if self.is_function() { self.string_attribute(WHOLE_FUNCTION, name) } else { None }
     }
 
     pub fn set_attribute(self, name: &str, value: &str) {

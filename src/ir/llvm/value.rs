@@ -236,8 +236,11 @@ impl<'c> Value<'c> {
         let is_constant =
             (kind::CONSTANT_ARRAY..kind::CONSTANT_INT).contains(&self.kind()) || self.is_undefined();
         let is_aggregate = matches!(self.ty().kind(), TypeKind::Struct | TypeKind::Array | TypeKind::Vector);
-        (is_constant && is_aggregate)
-            .then(|| Self::nullable(llvm!(LLVMGetAggregateElement(self.raw, position as u32))))?
+        if is_constant && is_aggregate {
+            Self::nullable(llvm!(LLVMGetAggregateElement(self.raw, position as u32)))
+        } else {
+            None
+        }
     }
 
     /// Of an `alloca`, a load, a store or a variable.
@@ -287,7 +290,7 @@ impl<'c> Value<'c> {
     }
 
     pub fn initializer(self) -> Option<Self> {
-        self.is_variable().then(|| Self::nullable(llvm!(LLVMGetInitializer(self.raw))))?
+        if self.is_variable() { Self::nullable(llvm!(LLVMGetInitializer(self.raw))) } else { None }
     }
 
     pub fn set_initializer(self, value: Self) {

@@ -32,7 +32,8 @@ pub fn retain(module: &mut Module, roots: &HashSet<&str>) {
             Linkage::LINK_ONCE_ODR | Linkage::AVAILABLE_EXTERNALLY if is_root => Linkage::WEAK_ODR,
             Linkage::INTERNAL | Linkage::PRIVATE | Linkage::LINK_ONCE if is_root => Linkage::WEAK,
             _ if is_root || linkage.is_local() => linkage,
-            // An unused one goes, as an internal one would. Internal linkage would also reset its visibility for good.
+            // An unused one goes, as an internal one would. Internal linkage would also reset its visibility
+            // for good.
             _ if is_visible => Linkage::LINK_ONCE_ODR,
             _ => Linkage::INTERNAL,
         });

@@ -102,7 +102,9 @@ pub fn mark<'c>(module: &Module<'c>, variable: Value<'c>, info: &Info) {
     let items = [module.context.string(&info.id), number(info.size), number(info.kind as u32)];
     variable.set_metadata(MARK, &items);
     // SPIR-V has the id too.
-    if let Some(mut decorations) = variable.metadata(DECORATIONS).filter(|_| info.id != common_id(&info.id)) {
+    if let Some(mut decorations) = variable.metadata(DECORATIONS)
+        && info.id != common_id(&info.id)
+    {
         for decoration in &mut decorations {
             let rename = |item: Value<'c>| match item.as_string() {
                 Some(id) if id == common_id(&info.id) => items[0],

@@ -76,7 +76,9 @@ pub fn apply(module: &Module, prefix: Option<&str>, function_objects: &BTreeMap<
         if let Some(object) = function_objects.get(&name) {
             kernel.set_attribute(FUNCTION_OBJECT, object);
         }
-        if let Some(prefix) = prefix.filter(|_| is_private(&name)) {
+        if let Some(prefix) = prefix
+            && is_private(&name)
+        {
             kernel.set_name(&unique(&name, prefix));
             // This takes it out of the comdat of its old name.
             kernel.set_linkage(kernel.linkage());

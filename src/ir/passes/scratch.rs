@@ -113,7 +113,11 @@ fn pointer_variable<'c>(module: &Module<'c>) -> Value<'c> {
     let address = module.context.pointer(WORK_GROUP_MEMORY);
     let memory = match module.variable(PLACEHOLDER) {
         Some(pointer) if pointer.pointee() == Some(address) => return pointer,
-        memory => memory.inspect(|memory| memory.set_name("")),
+        Some(memory) => {
+            memory.set_name("");
+            Some(memory)
+        }
+        None => None,
     };
     let pointer = module.add_variable(PLACEHOLDER, address.undefined(), WORK_GROUP_MEMORY);
     pointer.set_linkage(Linkage::INTERNAL);

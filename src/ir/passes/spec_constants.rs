@@ -316,7 +316,9 @@ impl Layout {
     /// A gap can only be expressed as padding at the end of the constant before it.
     fn align_to(&mut self, alignment: usize) {
         let gap = self.defaults.len().next_multiple_of(alignment) - self.defaults.len();
-        if let Some((_, descriptors)) = self.constants.last_mut().filter(|_| gap > 0) {
+        if let Some((_, descriptors)) = self.constants.last_mut()
+            && gap > 0
+        {
             descriptors.push([PADDING, descriptors[0][2], gap as u32]);
             self.defaults.extend(vec![0; gap]);
         }

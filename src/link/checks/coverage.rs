@@ -83,7 +83,8 @@ pub fn of_objects(objects: &[Compiled], requested: &[Target], chosen: bool) -> V
     diagnostics
 }
 
-/// Finds kernels that an object has for one target and not for another that it was compiled for, and that could run there.
+/// Finds kernels that an object has for one target and not for another that it was compiled for, and that
+/// could run there.
 pub fn of_kernels(objects: &[Compiled], reports: &[(&Target, &Report)]) -> Vec<Diagnostic> {
     let mut diagnostics = Vec::new();
     for (target, report) in reports {

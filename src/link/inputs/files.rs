@@ -89,8 +89,10 @@ impl Object {
     }
 
     pub fn check_format(&self) -> Result<(), HandOver> {
-        self.stock_format
-            .map_or(Ok(()), |flag| Err(HandOver(format!("'{}', compiled with {flag}", self.name))))
+        match self.stock_format {
+            Some(flag) => Err(HandOver(format!("'{}', compiled with {flag}", self.name))),
+            None => Ok(()),
+        }
     }
 
     /// `range` is the object's place in the file at `path`, and `stored` its bytes.

@@ -74,7 +74,9 @@ impl Index {
             if self.owners.get(&new.name).is_none_or(|&old| is_stronger(old)) {
                 self.owners.insert(new.name.clone(), id);
             }
-            if let Some(signature) = new.called_through.as_ref().filter(|_| membership == Membership::Taken) {
+            if let Some(signature) = new.called_through.as_ref()
+                && membership == Membership::Taken
+            {
                 self.indirect.entry(signature.clone()).or_default().push(id);
             }
         }

@@ -93,9 +93,10 @@ pub fn add_device_libraries(link: &PostLink, index: &mut Index) -> Result<()> {
 pub fn add_bfloat16_images(link: &PostLink, images: &mut Vec<PendingImage>) -> Result<()> {
     let imports = images.iter().flat_map(|image| image.properties.entries(set::IMPORTED));
     let is_needed = imports.into_iter().any(|(name, _)| is_bfloat16_conversion(name));
-    let Some(folder) = link.request.options.runtime_libraries.as_ref().filter(|_| is_needed) else {
+    if !is_needed {
         return Ok(());
-    };
+    }
+    let Some(folder) = link.request.options.runtime_libraries.as_ref() else { return Ok(()) };
     for (kind, file) in (0..).zip(["libsycl-fallback-bfloat16.bc", "libsycl-native-bfloat16.bc"]) {
         let (path, mut properties) = (Path::new(folder).join(file), Properties::default());
         for name in definitions(file, &path)?.into_iter().filter(|name| is_bfloat16_conversion(name)) {

@@ -46,7 +46,9 @@ impl Name {
         let mut invocation = Invocation::parse(self.with_defaults(words))?;
         let targets = invocation.last(TARGETS_IF_SYCL).map(|list| words::joined("-fsycl-targets=", list));
         invocation.arguments.retain(|argument| !words::starts(&argument.word, TARGETS_IF_SYCL));
-        if let Some(flag) = targets.filter(|_| invocation.is_sycl()) {
+        if let Some(flag) = targets
+            && invocation.is_sycl()
+        {
             invocation.arguments.retain(|argument| !words::starts(&argument.word, "-fsycl-targets="));
             invocation.arguments.splice(..0, Invocation::parse(vec![flag])?.arguments);
         }

@@ -132,7 +132,7 @@ impl Cc1 {
 
     /// The command of a job that runs the front end on a source.
     pub fn of(job: &Job) -> Option<Self> {
-        job.phase.is_front_end().then(|| Self::parse(&job.args))?
+        if job.phase.is_front_end() { Self::parse(&job.args) } else { None }
     }
 
     pub fn args(&self) -> Vec<Arg> {
@@ -276,7 +276,8 @@ impl Cc1 {
     /// Reads one of the build's files wherever it would read the file of this name.
     #[must_use]
     pub fn remapping(&self, name: impl AsRef<OsStr>, content: &File) -> Self {
-        self.with([Arg::text("-remap-file"), Arg::input(content).after(";").after(name)])
+        let start = OsString::from_iter([name.as_ref(), ";".as_ref()]);
+        self.with([Arg::text("-remap-file"), Arg::input(content).after(start)])
     }
 
     /// With another value in the place of each output.

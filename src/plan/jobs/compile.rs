@@ -102,7 +102,10 @@ fn show_headers_by_fixed_names(job: &mut Job, stem: &str) {
 /// The preprocessed source and the host's assembly, which only `-save-temps` wants. They are made
 /// beside the real compile, so that the flag cannot change the object.
 pub fn temporaries(job: &Job) -> Vec<Job> {
-    let Some(cc1) = Cc1::of(job).filter(|_| job.phase != Phase::SharedFrontEnd) else { return Vec::new() };
+    if job.phase == Phase::SharedFrontEnd {
+        return Vec::new();
+    }
+    let Some(cc1) = Cc1::of(job) else { return Vec::new() };
     let wanted: &[_] = match cc1.action() {
         "-emit-obj" => &[("-E", "ii"), ("-S", "s")],
         "-emit-llvm-bc" => &[("-E", "ii")],
@@ -258,7 +261,10 @@ impl Source {
     pub fn merge_headers(&mut self, ourselves: &Path) {
         let is_read = |file: &File| self.jobs.iter().position(|job| job.reads().any(|read| read == file));
         let used = self.headers.iter().find_map(|(_, file)| Some((file.clone(), is_read(file)?)));
-        let Some((base, position)) = used.filter(|_| self.headers.len() > 1) else { return };
+        if self.headers.len() < 2 {
+            return;
+        }
+        let Some((base, position)) = used else { return };
         let merged = Side::Host.file(&base.name);
         for piece in self.jobs.iter_mut().flat_map(Job::pieces_mut) {
             if *piece == Piece::Input(base.clone()) {

@@ -180,9 +180,8 @@ fn proxy_for(address: &Uri) -> Result<Option<Proxy>> {
     let mut names =
         kinds.iter().map(|kind| format!("{kind}_proxy")).flat_map(|name| [name.clone(), name.to_uppercase()]);
     let chosen = names.find_map(|name| Some((env::var(&name).ok().filter(|value| !value.is_empty())?, name)));
-    chosen
-        .map(|(value, name)| Proxy::new(&value).with_context(|| format!("{name} is not a proxy's address")))
-        .transpose()
+    let Some((value, name)) = chosen else { return Ok(None) };
+    Ok(Some(Proxy::new(&value).with_context(|| format!("{name} is not a proxy's address"))?))
 }
 
 #[cfg(test)]

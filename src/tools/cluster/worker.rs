@@ -51,11 +51,11 @@ fn compile(request: &Path) -> Result<Vec<Vec<u8>>> {
     let mut outputs = vec![scratch.join("code")];
     let mut args: Vec<OsString> = request.args.iter().map(OsString::from).collect();
     args.extend(["-ivfsoverlay".into(), overlay.into(), "-o".into(), outputs[0].clone().into()]);
-    for (flag, name) in
-        INTEGRATION_OUTPUTS.iter().zip(["header", "footer"]).filter(|_| request.wants_integration_files)
-    {
-        args.push(joined(flag, scratch.join(name)));
-        outputs.push(scratch.join(name));
+    if request.wants_integration_files {
+        for (flag, name) in INTEGRATION_OUTPUTS.iter().zip(["header", "footer"]) {
+            args.push(joined(flag, scratch.join(name)));
+            outputs.push(scratch.join(name));
+        }
     }
     let ended = duct::cmd(front_end, args)
         .dir(&folder)

@@ -9,9 +9,7 @@ use serde::Serialize;
 
 use super::details::{ImageDetails, Kernel};
 use super::fault::Fault;
-use super::properties::{self};
-use super::read;
-use super::resources::{self};
+use super::{properties, read, resources};
 use crate::support::symbols::demangle;
 
 #[derive(Debug, Serialize)]

@@ -193,8 +193,9 @@ impl Header {
     pub fn finish(self, task: &Task, cc1: &Cc1) -> Result<Manifest> {
         if let Some(path) = cc1.file("-dependency-file").map(|file| task.path_of(file)) {
             let mut depfile = Depfile::parse(&fs::read(&path)?)?;
-            let own = self.survey.dependencies.into_iter().map(PathBuf::from);
-            depfile.extend(own.filter(|_| cc1.has("-sys-header-deps")));
+            if cc1.has("-sys-header-deps") {
+                depfile.extend(self.survey.dependencies.into_iter().map(PathBuf::from));
+            }
             depfile.files.retain(|file| !includes::is_generated(file) && *file != self.path);
             fs::write(path, depfile.write(false))?;
         }

@@ -119,7 +119,9 @@ impl Text {
         let mut pending = Vec::from_iter(line.pragma().into_iter().flat_map(directives::words));
         let mut seen = HashSet::new();
         while let Some(word) = pending.pop() {
-            if let Some(definition) = self.macros.get(word).filter(|_| seen.insert(word)) {
+            if let Some(definition) = self.macros.get(word)
+                && seen.insert(word)
+            {
                 self.pragma_macro.get_or_insert(word.as_bstr().to_string());
                 self.pastes_in_pragma |= definition.contains_str("##") || definition.contains_str("%:%:");
                 pending.extend(directives::words(definition));
