@@ -34,8 +34,8 @@ impl Driver {
 
     /// The folder in which a program looks for the SYCL runtime.
     pub fn run_path(&self) -> Option<PathBuf> {
-        let dynamic = !["-r", "-static", "-static-pie"].iter().any(|flag| self.invocation.has(flag));
-        (self.invocation.wants_run_path() && dynamic).then(|| self.toolchain.libraries())
+        (self.invocation.wants_run_path() && self.invocation.links_dynamically())
+            .then(|| self.toolchain.libraries())
     }
 }
 

@@ -32,7 +32,7 @@ pub fn main() -> ExitCode {
     let called = PathBuf::from(words.next().unwrap_or_default());
     let report = |error| Reporter::new("sycl-offload").fail(&error);
     let outcome = match Name::of_program(&called) {
-        Some(name) => cli::compiler::main(name, words.collect()),
+        Some(name) => cli::compiler::main(name, &called, words.collect()),
         None if called.ends_with(cluster::WORKER) => cluster::serve(words.collect()).map_err(report),
         None => cli::main().map_err(report),
     };

@@ -10,7 +10,7 @@ cmake_policy(PUSH)
 cmake_policy(VERSION 3.25)
 
 # Both come from the user as cache entries. Declaring them would shadow a project's own defaults.
-list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES SYCL_TARGETS SYCL_COMPILER_NAME)
+list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES SYCL_TARGETS SYCL_COMPILER_NAME SYCL_NATIVE_TARGETS)
 
 get_filename_component(SYCL_OFFLOAD_HOME "${CMAKE_CURRENT_LIST_FILE}" REALPATH)
 get_filename_component(SYCL_OFFLOAD_HOME "${SYCL_OFFLOAD_HOME}" DIRECTORY)
@@ -51,15 +51,33 @@ foreach(_sycl_folder IN ITEMS bin bin/compiler)
 endforeach()
 
 # CMake searches these after the user's own prefixes, and the second after the system's too.
-foreach(_sycl_folder IN ITEMS onedpl onemkl onemkl/tbb onednn)
-  file(REAL_PATH "${SYCL_OFFLOAD_HOME}/${_sycl_folder}" _sycl_prefix)
-  list(APPEND CMAKE_SYSTEM_PREFIX_PATH "${_sycl_prefix}")
+foreach(_sycl_folder IN ITEMS onedpl onemkl onemkl/tbb onednn cuda-libraries)
+  if(EXISTS "${SYCL_OFFLOAD_HOME}/${_sycl_folder}")
+    file(REAL_PATH "${SYCL_OFFLOAD_HOME}/${_sycl_folder}" _sycl_prefix)
+    list(APPEND CMAKE_SYSTEM_PREFIX_PATH "${_sycl_prefix}")
+  endif()
 endforeach()
+if(EXISTS "${SYCL_OFFLOAD_HOME}/cuda-libraries")
+  # Without NVIDIA's driver, FindCUDA needs its stub. The real libraries must come before theirs.
+  file(REAL_PATH "${SYCL_OFFLOAD_HOME}/cuda-libraries/lib64" _sycl_folder)
+  list(APPEND CMAKE_SYSTEM_LIBRARY_PATH "${_sycl_folder}" "${_sycl_folder}/stubs")
+endif()
 list(APPEND CMAKE_SYSTEM_APPBUNDLE_PATH "${SYCL_OFFLOAD_HOME}/cmake/absent")
 
 set(IntelSYCL_DIR "${SYCL_OFFLOAD_HOME}/lib/cmake/IntelSYCL" CACHE PATH "Intel's SYCL package")
 set(IntelDPCPP_DIR "${SYCL_OFFLOAD_HOME}/lib/cmake/IntelDPCPP" CACHE PATH "Intel's older SYCL package")
 set(SYCLOffload_DIR "${SYCL_OFFLOAD_HOME}/cmake" CACHE PATH "The package with SYCLOffload::SYCL")
+
+# Asking once keeps the build folder to one set of GPUs, and shows that set to compiler caches.
+if(SYCL_TARGETS MATCHES "(^|[;, ])native([;, ]|$)" AND NOT SYCL_NATIVE_TARGETS)
+  execute_process(
+    COMMAND "${CMAKE_COMMAND}" -E env --unset=SYCL_OFFLOAD_HOME -- "${SYCL_OFFLOAD_HOME}/bin/sycl-offload" targets native
+    OUTPUT_VARIABLE _sycl_native ERROR_VARIABLE _sycl_error RESULT_VARIABLE _sycl_failed OUTPUT_STRIP_TRAILING_WHITESPACE)
+  if(_sycl_failed)
+    message(FATAL_ERROR "${_sycl_error}")
+  endif()
+  set(SYCL_NATIVE_TARGETS "${_sycl_native}" CACHE STRING "What 'native' in SYCL_TARGETS stands for" FORCE)
+endif()
 
 include("${SYCL_OFFLOAD_HOME}/cmake/Bundle.cmake")
 include("${SYCL_OFFLOAD_HOME}/cmake/PassTargets.cmake")

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -16,6 +16,7 @@ use serde::de::DeserializeOwned;
 use super::upkeep::Upkeep;
 use super::{Digest, Key, Pinned, Statistics, entry, key};
 use crate::support::environment::variable;
+use crate::support::sys;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
 pub struct Config {
@@ -102,7 +103,7 @@ impl Cache {
 
     /// Marks a file as used, which puts off its eviction.
     pub fn touch(&self, name: &str) {
-        let _ = File::open(self.path(name)).and_then(|file| file.set_modified(SystemTime::now()));
+        let _ = sys::touch(&self.path(name));
     }
 
     /// Whether a large plain file has this digest. This also marks it as used.

@@ -6,7 +6,7 @@ use indicatif::HumanBytes;
 
 use crate::support::diag::to_stderr;
 use crate::toolchain::{Home, Toolchain};
-use crate::tools::bundle;
+use crate::tools::bundle::{self, Layout};
 
 /// Copy programs and libraries, with the runtime that they need, into a folder that runs elsewhere
 #[derive(clap::Args)]
@@ -20,12 +20,16 @@ pub struct Bundle {
     /// Leave out the CPU device, which takes 340 MB
     #[arg(long)]
     no_cpu: bool,
+    /// Make DIR a Python package's folder: extension modules go to DIR itself, and no file is a link
+    #[arg(long)]
+    python: bool,
 }
 
 impl Bundle {
     pub fn run(self) -> Result<()> {
         let toolchain = Toolchain::of(Home::locate()?)?;
-        let plan = bundle::plan(&self.files, &toolchain, !self.no_cpu)?;
+        let layout = if self.python { Layout::PythonPackage } else { Layout::Prefix };
+        let plan = bundle::plan(&self.files, &toolchain, layout, !self.no_cpu)?;
         let size = bundle::write(&plan, &self.output, &toolchain, &env::current_exe()?)?;
         plan.warnings.iter().for_each(|warning| to_stderr(format!("sycl-offload: warning: {warning}\n")));
         to_stderr(format!("Bundled {} in '{}'\n", HumanBytes(size), self.output.display()));

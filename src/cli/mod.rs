@@ -4,12 +4,17 @@ mod bundle;
 mod cache;
 pub mod compiler;
 mod doctor;
+mod download;
 mod editor;
+mod env;
 mod inspect;
 mod job;
+mod list;
 mod matrix;
+mod remove;
 mod run;
 mod setup;
+mod targets;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -34,6 +39,12 @@ struct CommandLine {
 #[derive(Subcommand)]
 enum Command {
     Setup(setup::Setup),
+    List(list::List),
+    Remove(remove::Remove),
+    Uninstall(remove::Uninstall),
+    Download(download::Download),
+    Env(env::Env),
+    Targets(targets::Targets),
     Run(run::Run),
     Bundle(bundle::Bundle),
     Matrix(matrix::Matrix),
@@ -60,6 +71,12 @@ enum Command {
 pub fn main() -> Result<()> {
     match CommandLine::parse().command {
         Command::Setup(setup) => setup.run(),
+        Command::List(list) => list.run(),
+        Command::Remove(remove) => remove.run(),
+        Command::Uninstall(uninstall) => uninstall.run(),
+        Command::Download(download) => download.run(),
+        Command::Env(env) => env.run(),
+        Command::Targets(targets) => targets.run(),
         Command::Run(run) => run.run(),
         Command::Bundle(bundle) => bundle.run(),
         Command::Matrix(matrix) => matrix.run(),

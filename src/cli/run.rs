@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::plan::args::{Invocation, Name, response_file};
 use crate::support::diag::Exit;
-use crate::toolchain::{Home, Installer, Library, Part, Toolchain, missing_toolkits};
+use crate::toolchain::{Home, Installer, Part, Toolchain};
 
 /// Build a SYCL source and run it, after setting up whatever is missing
 #[derive(clap::Args)]
@@ -74,12 +74,12 @@ fn set_up(invocation: &Invocation, ourselves: &Path) -> Result<Vec<&'static str>
     if !has_base || !home.cmake_file().exists() {
         install(Vec::new())?;
     }
-    let included = Toolchain::of(home.clone())?.libraries_included_by(invocation);
-    let libraries = included.iter().copied().chain(Library::asked_for_by(invocation));
-    let mut missing = missing_toolkits(&home, invocation);
-    missing.extend(libraries.map(|library| library.part).filter(|&part| home.part(part).is_none()));
+    let toolchain = Toolchain::of(home.clone())?;
+    let included = toolchain.libraries_included_by(invocation);
+    let missing =
+        [toolchain.missing_toolkits(invocation), toolchain.missing_libraries(invocation, &included)].concat();
     if !missing.is_empty() {
         install(missing)?;
     }
-    Ok(included.iter().filter_map(|library| library.missing_flag(invocation)).collect())
+    Ok(included.iter().filter_map(|library| toolchain.missing_flag(library, invocation)).collect())
 }

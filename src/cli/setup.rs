@@ -4,7 +4,7 @@ use std::{env, fs};
 use anyhow::Result;
 
 use crate::support::diag::to_stderr;
-use crate::toolchain::{Home, Installer, Part};
+use crate::toolchain::{Home, Installer, Origin, Part};
 
 /// Install the pinned toolchain and the `sycl-clang++` command into $SYCL_OFFLOAD_HOME
 #[derive(clap::Args)]
@@ -18,12 +18,18 @@ pub struct Setup {
     /// Go back from your own DPC++ to the pinned one
     #[arg(long, conflicts_with = "toolchain")]
     pinned: bool,
+    /// Take the packages from a folder that `download` has filled
+    #[arg(long, value_name = "DIR")]
+    from: Option<PathBuf>,
 }
 
 impl Setup {
     pub fn run(self) -> Result<()> {
         let home = Home::locate()?;
         let mut installer = Installer::open(home.clone(), &env::current_exe()?)?;
+        if let Some(folder) = self.from {
+            installer.origin = Origin::Folder(folder);
+        }
         if let Some(folder) = &self.toolchain {
             installer.adopt(folder)?;
         } else if self.pinned {

@@ -49,12 +49,8 @@ pub fn decompress(code: &[u8]) -> Result<Cow<'_, [u8]>> {
 
 /// The GPUs that NVIDIA's or AMD's container is for, such as `sm_80`.
 pub fn architectures(code: &[u8]) -> Vec<String> {
-    let nvidias = fatbin_entries(code).map_while(|entry| {
-        let suffix = if number(entry, FLAGS)? & ONLY_THIS_GPU == 0 { "" } else { "a" };
-        Some(format!("sm_{}{suffix}", number(entry, ARCHITECTURE)?))
-    });
-    let amds =
-        code_objects(code).into_iter().map(|(name, _)| name.split(':').next().unwrap_or_default().into());
+    let nvidias = fatbin_entries(code).map_while(architecture_of);
+    let amds = code_objects(code).into_iter().map(|(name, _)| name.into());
     Vec::from_iter(BTreeSet::from_iter(nvidias.chain(amds)))
 }
 
@@ -68,7 +64,38 @@ pub fn code_objects(code: &[u8]) -> Vec<(&str, &[u8])> {
 
 /// The PTX in NVIDIA's container, if it has any that can be read.
 pub fn ptx(code: &[u8]) -> Option<Vec<u8>> {
-    let entry = fatbin_entries(code).find(|entry| entry.starts_with(&[1, 0]))?;
+    all_ptx(code).next().map(|(_, text)| text)
+}
+
+/// Each architecture's.
+pub fn all_ptx(code: &[u8]) -> impl Iterator<Item = (String, Vec<u8>)> {
+    let entries = fatbin_entries(code).filter(|entry| entry.starts_with(&[1, 0]));
+    entries.map_while(|entry| architecture_of(entry).zip(text_of(entry)))
+}
+
+/// A kernel's definition in PTX.
+pub fn ptx_of_kernel<'a>(ptx: &'a [u8], kernel: &str) -> Option<&'a [u8]> {
+    let name = ptx.find(format!(".entry {kernel}("))?;
+    let start = ptx[..name].rfind_byte(b'\n').map_or(0, |end| end + 1);
+    // Inline assembly and calls have blocks of their own.
+    let mut depth = 0usize;
+    for (at, byte) in ptx.iter().enumerate().skip(name) {
+        match byte {
+            b'{' => depth += 1,
+            b'}' if depth <= 1 => return Some(&ptx[start..=at]),
+            b'}' => depth -= 1,
+            _ => {}
+        }
+    }
+    None
+}
+
+fn architecture_of(entry: &[u8]) -> Option<String> {
+    let suffix = if number(entry, FLAGS)? & ONLY_THIS_GPU == 0 { "" } else { "a" };
+    Some(format!("sm_{}{suffix}", number(entry, ARCHITECTURE)?))
+}
+
+fn text_of(entry: &[u8]) -> Option<Vec<u8>> {
     let stored = entry.get(number(entry, HEADER_SIZE)?..)?;
     match number(entry, COMPRESSED_SIZE)? {
         0 => Some(stored.get(..number(entry, PADDED_SIZE)?)?.to_vec()),

@@ -6,6 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::vendor::{PORTABLE, Vendor};
 
+/// In a list of targets, the GPUs in this machine.
+pub const NATIVE: &str = "native";
+/// In place of an architecture, a vendor's common ones.
+pub const ALL: &str = "all";
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Target {
     /// Three components, such as `nvptx64-nvidia-cuda`.

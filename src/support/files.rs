@@ -3,8 +3,10 @@
 use std::fs::{self, File, Permissions};
 use std::io::{self, Read};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
+
+use walkdir::WalkDir;
 
 /// Files' times come from a clock that may be this far behind ours.
 pub const CLOCK_TICK: Duration = Duration::from_millis(10);
@@ -57,6 +59,16 @@ pub fn make_parent(path: &Path) -> io::Result<()> {
     fs::create_dir_all(path.with_file_name(""))
 }
 
+/// The bytes in a folder's files. Links are not followed.
+pub fn size_of(folder: &Path) -> u64 {
+    let entries = WalkDir::new(folder).follow_root_links(false).into_iter().flatten();
+    entries
+        .filter_map(|entry| entry.metadata().ok())
+        .filter(|found| found.is_file())
+        .map(|found| found.len())
+        .sum()
+}
+
 /// Equal for two names of one file.
 pub fn identity(path: &Path) -> Option<(u64, u64)> {
     fs::metadata(path).ok().map(|found| (found.dev(), found.ino()))
@@ -65,4 +77,14 @@ pub fn identity(path: &Path) -> Option<(u64, u64)> {
 /// Whether it is a device, a pipe or a link, which must be written and not replaced.
 pub fn is_special(path: &Path) -> bool {
     fs::symlink_metadata(path).is_ok_and(|found| !found.is_file())
+}
+
+/// None if the folder cannot be read.
+pub fn files_in(folder: &str) -> impl Iterator<Item = PathBuf> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// The value in one of the system's small files, or nothing.
+pub fn text_of(path: &Path) -> String {
+    fs::read_to_string(path).unwrap_or_default().trim().to_owned()
 }

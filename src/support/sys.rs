@@ -1,9 +1,11 @@
 //! The operating system's calls that the standard library lacks.
 #![allow(unsafe_code)]
 
+use std::ffi::CString;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::AsRawFd;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -30,6 +32,16 @@ pub fn inheritable_file(content: &[u8]) -> io::Result<(File, PathBuf)> {
     unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETFD, 0) };
     let path = format!("/proc/self/fd/{}", file.as_raw_fd());
     Ok((file, path.into()))
+}
+
+/// Sets a file's times to now. Unlike setting a given time, that needs only the right to write it.
+pub fn touch(path: &Path) -> io::Result<()> {
+    let path = CString::new(path.as_os_str().as_bytes())?;
+    // SAFETY: the path is a C string, and no times mean the present.
+    match unsafe { libc::utimes(path.as_ptr(), std::ptr::null()) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
 }
 
 pub fn signal_group(group: u32, signal: i32) {

@@ -7,6 +7,9 @@ use std::path::{Path, PathBuf};
 
 use crate::support::files::{CLOCK_TICK, install_folder};
 
+/// How their folder's name begins.
+pub(super) const NAME: &str = "corrections";
+
 macro_rules! files {
     ($($path:literal),*) => { [$(($path, include_str!(concat!("../../toolchains/corrections/", $path)))),*] };
 }
@@ -19,7 +22,7 @@ const FILES: [(&str, &str); 5] = files![
 /// Their folder in a store. It is named by their content, so it never changes once it is there.
 pub(super) fn folder_in(store: &Path) -> PathBuf {
     let digest = blake3::hash(FILES.map(|(path, text)| [path, text].concat()).concat().as_bytes());
-    fs::canonicalize(store).unwrap_or(store.into()).join(format!("corrections-{}", &digest.to_hex()[..8]))
+    fs::canonicalize(store).unwrap_or(store.into()).join(format!("{NAME}-{}", &digest.to_hex()[..8]))
 }
 
 pub(super) fn provide(store: &Path) -> io::Result<PathBuf> {

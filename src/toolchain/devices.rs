@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::Toolchain;
 use crate::plan::target::Target;
-use crate::plan::vendor;
+use crate::plan::vendor::{self, Vendor};
 
 pub const SELECTOR: &str = "ONEAPI_DEVICE_SELECTOR";
 
@@ -36,11 +36,26 @@ impl Toolchain {
 
 /// A line such as `[cuda:gpu][cuda:0] Name` for each device, then their details in the same order.
 pub fn parse(listing: &str) -> Vec<Device> {
-    let mut architectures = listing.lines().filter_map(|line| line.trim().strip_prefix("Architecture: "));
+    let mut details = listing.split("Device [#").skip(1);
     let device = |line: &str| {
         let (tags, name) = line.strip_prefix('[')?.split_once("] ")?;
         let (kind, selector) = tags.split_once("][").unwrap_or((tags, tags));
-        let architecture = architectures.next().and_then(Target::from_name);
+        let details = details.next().unwrap_or_default();
+        let detail = |name: &str| {
+            details
+                .lines()
+                .find_map(|line| Some(line.trim().strip_prefix(name)?.trim_start_matches([' ', ':'])))
+        };
+        let by_version = || {
+            let device =
+                vendor::Device { back_end: kind.split(':').next()?, kind: "gpu", name, architecture: None };
+            let traits = Vendor::ALL
+                .map(Vendor::traits)
+                .into_iter()
+                .find(|traits| (traits.runtime.is_own_gpu)(device))?;
+            Some(Target::new(traits.gpu_triple, Some(&(traits.runtime.architecture_of)(detail("Version")?)?)))
+        };
+        let architecture = detail("Architecture").and_then(Target::from_name).or_else(by_version);
         Some(Device { kind: kind.into(), name: name.into(), selector: selector.into(), architecture })
     };
     listing.lines().filter_map(device).collect()
@@ -76,7 +91,10 @@ mod tests {
 Platform [#1]:
         Device [#0]:
         Architecture: x86_64
-        Architecture: nvidia_gpu_sm_90
+        Device [#0]:
+        Version : 9.0
+        Architecture: unknown
+        Device [#0]:
         Architecture: amd_gpu_gfx90a
 ";
 

@@ -86,19 +86,6 @@ impl Toolchain {
         Ok(said.lines().next().unwrap_or_default().to_owned())
     }
 
-    pub fn knows_target(&self, name: &str) -> Result<bool> {
-        let question = duct::cmd!(
-            self.tool("clang++"),
-            "-fsycl",
-            format!("-fsycl-targets={name}"),
-            "-###",
-            "-xc++",
-            "-"
-        );
-        let said = question.stdin_null().stderr_to_stdout().unchecked().read()?;
-        Ok(!said.contains("SYCL target is invalid"))
-    }
-
     /// The folder of our headers. `None` for a release whose headers we do not know.
     pub fn corrections(&self) -> Result<Option<PathBuf>> {
         if !self.release.takes_our_headers {

@@ -30,15 +30,17 @@ impl Home {
         Ok(Self(std::path::absolute(path)?))
     }
 
+    /// The home that this program was installed in.
+    pub fn around_us() -> Option<Self> {
+        let home = Self(env::current_exe().ok()?.parent()?.parent()?.to_owned());
+        (home.store().is_dir() && home.link(Part::Dpcpp).is_symlink()).then_some(home)
+    }
+
     /// `$SYCL_OFFLOAD_HOME`, else the home that this program was installed in, else the default.
     pub fn locate() -> Result<Self> {
-        let around_us = || {
-            let home = Self(env::current_exe().ok()?.parent()?.parent()?.to_owned());
-            (home.store().is_dir() && home.link(Part::Dpcpp).is_symlink()).then_some(home.0)
-        };
         let path = variable("SYCL_OFFLOAD_HOME")
             .map(PathBuf::from)
-            .or_else(around_us)
+            .or_else(|| Some(Self::around_us()?.0))
             .or_else(|| Some(dirs::data_dir()?.join("sycl-offload")))
             .context("cannot find a data folder; set SYCL_OFFLOAD_HOME")?;
         Self::new(&path)
@@ -58,6 +60,16 @@ impl Home {
 
     pub fn store(&self) -> PathBuf {
         self.0.join("store")
+    }
+
+    /// Has a folder of packages for each part whose installation has not ended.
+    pub(super) fn downloads(&self) -> PathBuf {
+        self.store().join(".downloads")
+    }
+
+    /// The folder of `omp.h` alone.
+    pub(super) fn openmp(&self) -> PathBuf {
+        self.0.join("openmp")
     }
 
     pub(super) fn link(&self, part: Part) -> PathBuf {

@@ -1,130 +1,84 @@
-//! Points a command at the oneAPI libraries in the home. A user's own copy wins over ours.
+//! Points a command at the libraries in the home. A user's own copy wins over ours.
 
 use std::ffi::OsString;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use anyhow::Result;
 use bstr::ByteSlice;
+use itertools::Itertools;
 
+use super::library::{LIBRARIES, Library};
 use super::{Home, Part, Toolchain};
 use crate::formats::depfile::Depfile;
 use crate::plan::args::{Class, Invocation};
+use crate::plan::vendor::Vendor;
 use crate::support::environment::variable;
 use crate::support::words::{self, joined};
 
-pub struct Library {
-    pub part: Part,
-    /// How its headers' names begin.
-    headers: &'static [&'static str],
-    /// How its names for `-l` begin, and the flag that links it.
-    linked: Option<(&'static str, &'static str)>,
-    /// What Intel's environment scripts set to the folder of the user's own copy.
-    variable: &'static str,
-}
-
-const LIBRARIES: [Library; 3] = [
-    Library { part: Part::Onedpl, headers: &["oneapi/dpl/"], linked: None, variable: "DPL_ROOT" },
-    Library {
-        part: Part::Onemkl,
-        headers: &["oneapi/mkl", "mkl.h", "mkl_"],
-        linked: Some(("mkl_", "-qmkl")),
-        variable: "MKLROOT",
-    },
-    Library {
-        part: Part::Onednn,
-        headers: &["oneapi/dnnl/", "dnnl.h", "dnnl_"],
-        linked: Some(("dnnl", "-ldnnl")),
-        variable: "DNNLROOT",
-    },
-];
-
-impl Library {
-    /// Those for which the user has not chosen a copy.
-    fn all() -> impl Iterator<Item = &'static Self> {
-        LIBRARIES.iter().filter(|library| variable(library.variable).is_none())
-    }
-
-    fn has_header(&self, name: &[u8]) -> bool {
-        self.headers.iter().any(|start| name.starts_with_str(start))
-    }
-
-    /// Whether the command has `-qmkl`, or a `-l` that the user's own `-L` folders do not satisfy.
-    fn is_asked_for(&self, invocation: &Invocation) -> bool {
-        let Some((start, flag)) = self.linked else { return false };
-        let is_users = |name: &str| {
-            let files = ["so", "a"].map(|extension| format!("lib{name}.{extension}"));
-            let mut folders = invocation.values("-L").map(Path::new);
-            folders.any(|folder| files.iter().any(|file| folder.join(file).exists()))
-        };
-        invocation.last(flag).is_some() || names_for_linker(invocation, start).any(|name| !is_users(&name))
-    }
-
-    /// The library's files that the command names by path, as CMake does, or by `-L` and `-l`.
-    fn files_in(&self, invocation: &Invocation) -> Vec<PathBuf> {
-        let Some((start, _)) = self.linked else { return Vec::new() };
-        let paths = invocation.arguments.iter().map(|argument| Path::new(&argument.word));
-        let named =
-            paths.filter(|path| words::starts(path.file_name().unwrap_or_default(), &format!("lib{start}")));
-        let searched = names_for_linker(invocation, start).flat_map(|name| {
-            invocation.values("-L").map(move |folder| Path::new(folder).join(format!("lib{name}.so")))
-        });
-        named.map(Path::to_owned).chain(searched).filter_map(|path| fs::canonicalize(path).ok()).collect()
-    }
-
-    /// The flag to add if the command does not link the library already.
-    pub fn missing_flag(&self, invocation: &Invocation) -> Option<&'static str> {
-        let is_linked = self.is_asked_for(invocation) || !self.files_in(invocation).is_empty();
-        self.linked.filter(|_| !is_linked).map(|(_, flag)| flag)
-    }
-
-    /// Those that the command's flags ask for.
-    pub fn asked_for_by(invocation: &Invocation) -> impl Iterator<Item = &'static Self> {
-        Self::all().filter(|library| library.is_asked_for(invocation))
-    }
-}
-
-/// The values of `-l` that begin with `start`.
-fn names_for_linker(invocation: &Invocation, start: &str) -> impl Iterator<Item = String> {
-    let linkers = invocation.arguments.iter().flat_map(|argument| match &argument.class {
-        Class::Linker(words) => &words[..],
-        _ => &[],
-    });
-    let names = linkers.filter_map(|word| Some(words::after(word, "-l")?.to_str()?.to_owned()));
-    names.filter(move |name| name.starts_with(start))
+/// Whose copy of a library a command uses.
+enum Copy {
+    Ours(Part, PathBuf),
+    /// This flag or variable has chosen it.
+    Users(&'static str),
+    Missing,
 }
 
 impl Home {
-    /// The roots of those that are installed.
+    /// The roots of the installed libraries that are oneAPI's.
     pub fn libraries(&self) -> Vec<PathBuf> {
-        LIBRARIES.iter().filter_map(|library| self.part(library.part)).collect()
+        LIBRARIES
+            .iter()
+            .filter(|library| !library.is_last_resort)
+            .filter_map(|library| self.part(library.parts[0]))
+            .collect()
+    }
+
+    /// The folders of all the installed libraries that a program may load.
+    pub fn library_folders(&self) -> Vec<PathBuf> {
+        let loadable = LIBRARIES.iter().filter(|library| !library.is_stub());
+        let folders = loadable.filter_map(|library| {
+            Some(library.parts.iter().find_map(|&part| self.part(part))?.join(library.folder))
+        });
+        folders.unique().collect()
+    }
+
+    /// The variables by which projects' own build files find those.
+    pub fn library_variables(&self) -> Vec<(&'static str, PathBuf)> {
+        let installed = LIBRARIES
+            .iter()
+            .filter(|library| !library.is_last_resort && self.part(library.parts[0]).is_some());
+        installed.map(|library| (library.choosers[0], self.link(library.parts[0]))).collect()
+    }
+
+    fn copy_of(&self, library: &Library, invocation: &Invocation) -> Copy {
+        let mut ours = library.parts.iter().filter_map(|&part| Some((part, self.part(part)?)));
+        let value = |name: &str| {
+            if name.starts_with('-') { invocation.last(name).map(Into::into) } else { variable(name) }
+        };
+        let found = match library.choosers.iter().find_map(|&name| Some((name, value(name)?))) {
+            Some((name, folder)) => {
+                let folder = fs::canonicalize(folder).ok();
+                ours.find(|(_, root)| Some(root) == folder.as_ref()).ok_or(Copy::Users(name))
+            }
+            None => ours.next().ok_or(Copy::Missing),
+        };
+        found.map_or_else(|other| other, |(part, root)| Copy::Ours(part, root))
     }
 
     /// What to do about a library of ours that the compiler or the linker said it could not find.
-    pub fn advice_on_libraries(&self, said: &[u8]) -> Option<String> {
-        let lacks = |library: &&Library| {
-            said.lines().any(|line| {
-                let header = line
-                    .split_once_str("' file not found")
-                    .and_then(|(before, _)| before.rsplit_str("'").next());
-                // The words of GNU's linkers, of lld and of mold.
-                let phrases = ["cannot find -l", "unable to find library -l", "library not found: "];
-                let linked = phrases.iter().find_map(|phrase| Some(line.split_once_str(phrase)?.1));
-                header.is_some_and(|name| library.has_header(name))
-                    || linked
-                        .zip(library.linked)
-                        .is_some_and(|(name, (start, _))| name.starts_with_str(start))
-            })
-        };
-        let Library { part, variable: name, .. } = LIBRARIES.iter().find(lacks)?;
-        let (title, install) = (part.pin().title, format!("run 'sycl-offload setup --with {}'", part.name()));
-        match (variable(name), self.part(*part)) {
-            (None, None) => Some(format!("{title} is not installed; {install}")),
-            (Some(_), None) => {
-                Some(format!("{name} chooses your own {title}; to use ours, unset it and {install}"))
+    pub fn advice_on_libraries(&self, invocation: &Invocation, said: &[u8]) -> Option<String> {
+        let library = LIBRARIES.iter().find(|library| said.lines().any(|line| library.is_missed_in(line)))?;
+        let (title, install) =
+            (library.title, format!("run 'sycl-offload setup --with {}'", library.part.name()));
+        match (self.copy_of(library, invocation), self.part(library.part)) {
+            (Copy::Missing, _) => Some(format!("{title} is not installed; {install}")),
+            (Copy::Users(name), ours) => {
+                let (name, also) =
+                    (name.trim_end_matches('='), ours.map_or(format!(" and {install}"), |_| String::new()));
+                Some(format!("{name} chooses your own {title}; to use ours, unset it{also}"))
             }
-            (Some(_), Some(_)) => Some(format!("{name} chooses your own {title}; to use ours, unset it")),
-            (None, Some(_)) => None,
+            (Copy::Ours(..), _) => None,
         }
     }
 }
@@ -132,45 +86,112 @@ impl Home {
 impl Toolchain {
     /// Adds the installed libraries' folders after the user's own.
     pub fn add_libraries(&self, invocation: &mut Invocation) -> Result<()> {
-        invocation.arguments.extend(Invocation::parse(self.library_flags(invocation))?.arguments);
+        let flags = [self.header_flags(invocation), self.link_flags(invocation)].concat();
+        invocation.arguments.extend(Invocation::parse(words::without_unused_warning(flags))?.arguments);
         Ok(())
     }
 
-    fn library_flags(&self, invocation: &Invocation) -> Vec<OsString> {
+    fn ours(&self, invocation: &Invocation) -> impl Iterator<Item = (&'static Library, Part, PathBuf)> {
+        LIBRARIES.iter().filter_map(move |library| match self.home.copy_of(library, invocation) {
+            Copy::Ours(part, root) => Some((library, part, root)),
+            _ => None,
+        })
+    }
+
+    fn header_flags(&self, invocation: &Invocation) -> Vec<OsString> {
         let compiles = invocation
             .arguments
             .iter()
             .any(|argument| matches!(argument.class, Class::Source | Class::Header));
-        let (mut flags, mut run_path) = (Vec::new(), Vec::new());
-        for library in Library::all() {
-            let Some(root) = self.home.part(library.part) else { continue };
-            let is_asked_for = library.is_asked_for(invocation);
-            if compiles && (invocation.is_sycl() || is_asked_for) && !invocation.has("-nostdinc") {
-                flags.push(joined("-isystem", root.join("include")));
+        if !compiles || invocation.has("-nostdinc") {
+            return Vec::new();
+        }
+        let toolkits =
+            Vendor::all_of(invocation).into_iter().filter_map(|vendor| vendor.traits().toolkit.as_ref());
+        let for_targets = Vec::from_iter(toolkits.flat_map(|toolkit| toolkit.parts));
+        let mut flags = Vec::new();
+        for (library, part, root) in self.ours(invocation) {
+            // A part that was installed only to build for a GPU must not change what other builds find.
+            let is_expected = match library.is_last_resort {
+                true => {
+                    part == Part::CudaLibraries || invocation.is_sycl() && for_targets.contains(&&part.name())
+                }
+                false => invocation.is_sycl(),
+            };
+            if is_expected || self.is_asked_for(library, invocation) {
+                flags.push(joined(
+                    if library.is_last_resort { "-idirafter" } else { "-isystem" },
+                    root.join("include"),
+                ));
             }
-            if invocation.links()
-                && (is_asked_for || library.files_in(invocation).iter().any(|file| file.starts_with(&root)))
+        }
+        if !invocation.is_sycl() && self.home.openmp().is_dir() {
+            flags.push(joined("-idirafter", self.home.openmp()));
+        }
+        flags.into_iter().unique().collect()
+    }
+
+    fn link_flags(&self, invocation: &Invocation) -> Vec<OsString> {
+        if !invocation.links() {
+            return Vec::new();
+        }
+        let (mut flags, mut run_path, mut needs_toolchain) = (Vec::new(), Vec::new(), false);
+        for (library, _, root) in self.ours(invocation) {
+            if self.is_asked_for(library, invocation)
+                || library.files_in(invocation).iter().any(|file| file.starts_with(&root))
             {
-                flags.push(joined("-L", root.join("lib")));
-                run_path.push(root.join("lib"));
+                flags.push(joined("-L", root.join(library.folder)));
+                run_path.extend((!library.is_stub()).then(|| root.join(library.folder)));
+                needs_toolchain |= !library.is_last_resort;
             }
         }
-        if !run_path.is_empty() && invocation.wants_run_path() {
-            if !invocation.is_sycl() {
-                run_path.push(self.libraries());
-            }
-            // Without a last slash the linker would merge a folder with CMake's entry for it, which
-            // `cmake --install` removes.
-            run_path.iter_mut().for_each(|folder| folder.push(""));
-            // These libraries need the toolchain's, and have no run path of their own to find them
-            // by. Unlike DT_RUNPATH, the program's DT_RPATH serves them too.
-            let words = run_path
-                .into_iter()
-                .map(|folder| joined("-rpath=", folder))
-                .chain(["--disable-new-dtags".into()]);
-            flags.extend(words.flat_map(|word| ["-Xlinker".into(), word]));
+        let mut flags = Vec::from_iter(flags.into_iter().unique());
+        if !invocation.wants_run_path() {
+            return flags;
         }
-        words::without_unused_warning(flags)
+        if !invocation.is_sycl() && (needs_toolchain || self.is_needed_at_run_time(invocation)) {
+            run_path.push(self.libraries());
+        }
+        // Without a last slash the linker would merge a folder with CMake's entry for it, which
+        // `cmake --install` removes.
+        let mut words =
+            Vec::from_iter(run_path.into_iter().unique().map(|folder| joined("-rpath=", folder.join(""))));
+        // oneAPI's libraries need the toolchain's, and have no run path of their own to find them
+        // by. Unlike DT_RUNPATH, the program's DT_RPATH serves them too.
+        words.extend(needs_toolchain.then(|| "--disable-new-dtags".into()));
+        flags.extend(words.into_iter().flat_map(|word| ["-Xlinker".into(), word]));
+        flags
+    }
+
+    /// Whether the command has `-qmkl`, or a `-l` that the user's own folders do not satisfy.
+    fn is_asked_for(&self, library: &Library, invocation: &Invocation) -> bool {
+        let is_users = |name: &str| {
+            let mut folders = Vec::from_iter(invocation.values("-L").map(PathBuf::from));
+            if library.is_last_resort {
+                folders.extend(env::split_paths(&variable("LIBRARY_PATH").unwrap_or_default()));
+                folders.extend(self.default_library_folders());
+            }
+            let files = ["so", "a"].map(|extension| format!("lib{name}.{extension}"));
+            folders.iter().any(|folder| files.iter().any(|file| folder.join(file).exists()))
+        };
+        library.flag.is_some_and(|flag| invocation.last(flag).is_some())
+            || library.names_in(invocation).any(|name| !is_users(&name))
+    }
+
+    /// The parts to install for a command's `-l` and `-qmkl`, and for these libraries.
+    pub fn missing_libraries(&self, invocation: &Invocation, included: &[&Library]) -> Vec<Part> {
+        let asked_for = LIBRARIES.iter().filter(|library| self.is_asked_for(library, invocation));
+        let wanted = included.iter().copied().chain(asked_for);
+        wanted
+            .filter(|library| matches!(self.home.copy_of(library, invocation), Copy::Missing))
+            .map(|library| library.part)
+            .collect()
+    }
+
+    /// The flag to add if the command does not link the library already.
+    pub fn missing_flag(&self, library: &Library, invocation: &Invocation) -> Option<&'static str> {
+        let is_linked = self.is_asked_for(library, invocation) || !library.files_in(invocation).is_empty();
+        library.flag.filter(|_| !is_linked)
     }
 
     /// Those whose headers the sources include and the user's own folders lack.
@@ -194,7 +215,8 @@ impl Toolchain {
         let absent: Vec<PathBuf> = files.filter(|file| !file.exists()).collect();
         let is_included = |library: &&Library| {
             absent.iter().any(|file| library.has_header(file.as_os_str().as_encoded_bytes()))
+                && !matches!(self.home.copy_of(library, invocation), Copy::Users(_))
         };
-        Library::all().filter(is_included).collect()
+        LIBRARIES.iter().filter(is_included).collect()
     }
 }

@@ -7,16 +7,21 @@ mod dpcpp;
 mod home;
 mod install;
 mod libraries;
+mod library;
+mod machine;
 mod pins;
 mod release;
+mod run_path;
+mod targets;
 mod toolkits;
 
 pub use contents::{Contents, LICENCES};
 pub use devices::Device;
 pub use dpcpp::Toolchain;
 pub use home::{Home, cache_folder};
-pub use install::{FileMode, Installer, check_glibc, is_our_adapter, relocate};
-pub use libraries::Library;
+pub use install::{FileMode, Installer, Origin, check_glibc, is_our_adapter, relocate};
+
 pub use pins::Part;
 pub use release::Release;
-pub use toolkits::{missing_toolkits, toolkit_cure, toolkit_flags};
+
+pub use toolkits::{toolkit_cure, toolkit_flags};

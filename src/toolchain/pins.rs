@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 /// Goes up when the same pin would be unpacked to other files.
 const UNPACKING_REVISION: u8 = 2;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, strum::EnumIter)]
 pub enum Part {
     #[value(skip)]
     Dpcpp,
@@ -18,6 +18,8 @@ pub enum Part {
     Cuda,
     /// CUDA 13 tools; used if CUDA 12 is not installed
     Cuda13,
+    /// A whole CUDA 12 toolkit, with cuBLAS, cuFFT, cuRAND and NVRTC
+    CudaLibraries,
     /// ROCm device libraries, for AMD targets
     Rocm,
     /// oneDPL, the parallel algorithms
@@ -29,6 +31,9 @@ pub enum Part {
 }
 
 impl Part {
+    /// What every build needs.
+    pub const BASE: [Self; 2] = [Self::Dpcpp, Self::Llvm];
+
     pub fn name(self) -> &'static str {
         self.source().0
     }
@@ -39,6 +44,12 @@ impl Part {
 
     pub fn pin(self) -> Pin {
         Pin { files: self.own_files(), ..serde_json::from_str(self.source().1).expect("the pins are valid") }
+    }
+
+    /// The name of its folder in a store.
+    pub fn entry(self) -> String {
+        let pin = self.pin();
+        format!("{}-{}-{}", self.name(), pin.version, pin.digest())
     }
 
     fn own_files(self) -> &'static [(&'static str, &'static str)] {
@@ -70,6 +81,7 @@ impl Part {
             Self::Llvm => ("llvm", include_str!("../../toolchains/llvm.json")),
             Self::Cuda => ("cuda", include_str!("../../toolchains/cuda.json")),
             Self::Cuda13 => ("cuda13", include_str!("../../toolchains/cuda13.json")),
+            Self::CudaLibraries => ("cuda-libraries", include_str!("../../toolchains/cuda-libraries.json")),
             Self::Rocm => ("rocm", include_str!("../../toolchains/rocm.json")),
             Self::Onedpl => ("onedpl", include_str!("../../toolchains/onedpl.json")),
             Self::Onemkl => ("onemkl", include_str!("../../toolchains/onemkl.json")),
@@ -150,6 +162,14 @@ impl Pin {
 impl Package {
     pub fn file_name(&self) -> String {
         format!("{}-{}-{}.conda", self.name, self.version, self.build)
+    }
+
+    /// Its path in a conda channel. A folder that `download` fills has the wheels too.
+    pub fn place(&self) -> String {
+        match &*self.subdir {
+            "" => format!("pypi/{}-{}.whl", self.name, self.version),
+            subdir => format!("{subdir}/{}", self.file_name()),
+        }
     }
 
     pub fn takes(&self, path: &Path) -> bool {

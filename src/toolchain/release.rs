@@ -11,6 +11,8 @@ pub struct Release {
     version: &'static str,
     /// Those that the tests have shown to be right with it.
     pub shortcuts: &'static [Shortcut],
+    /// The names of NVIDIA's and AMD's GPUs that its `-fsycl-targets` is known to take. It is asked about any other.
+    pub gpu_names: &'static [&'static str],
     /// The headers that may be precompiled, for [`crate::support::words::listed`].
     pub precompiled: &'static [&'static str],
     /// The version of its precompiled headers' format, if we know how to hide declarations in that.
@@ -87,6 +89,13 @@ const KNOWN: [Release; 1] = [
             "oneapi/mkl/dft.hpp", "oneapi/mkl/lapack.hpp", "oneapi/mkl/rng.hpp", "oneapi/mkl/spblas.hpp",
             "oneapi/mkl/vm.hpp",
         ],
+        gpu_names: &[
+            "nvidia_gpu_sm_50", "nvidia_gpu_sm_60", "nvidia_gpu_sm_70", "nvidia_gpu_sm_75",
+            "nvidia_gpu_sm_80", "nvidia_gpu_sm_86", "nvidia_gpu_sm_89", "nvidia_gpu_sm_90",
+            "nvidia_gpu_sm_90a", "amd_gpu_gfx906", "amd_gpu_gfx908", "amd_gpu_gfx90a", "amd_gpu_gfx942",
+            "amd_gpu_gfx1030", "amd_gpu_gfx1100", "amd_gpu_gfx1101", "amd_gpu_gfx1102", "amd_gpu_gfx1151",
+            "amd_gpu_gfx1200", "amd_gpu_gfx1201",
+        ],
         pch_format: Some(34),
         reads_libllvm_debug_information: true,
         takes_our_headers: true,
@@ -102,6 +111,7 @@ const UNKNOWN: Release = Release {
     version: "",
     shortcuts: &[],
     precompiled: &[],
+    gpu_names: &[],
     pch_format: None,
     reads_libllvm_debug_information: false,
     takes_our_headers: false,

@@ -3,8 +3,9 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::{Home, Part};
+use super::{Home, Part, Toolchain};
 use crate::plan::args::Invocation;
+use crate::plan::target::NATIVE;
 use crate::plan::vendor::{Toolkit, Vendor};
 use crate::support::diag::Diagnostic;
 use crate::support::words;
@@ -20,14 +21,19 @@ impl Home {
     }
 }
 
-/// The toolkits that a command needs, and that neither the user nor this home supplies.
-pub fn missing_toolkits(home: &Home, invocation: &Invocation) -> Vec<Part> {
-    let is_missing =
-        |toolkit: &&Toolkit| !(toolkit.is_chosen_by_user)(invocation) && home.toolkit(toolkit).is_none();
-    toolkits(Vendor::all_of(invocation))
-        .filter(is_missing)
-        .map(|toolkit| Part::named(toolkit.parts[0]))
-        .collect()
+impl Toolchain {
+    /// The toolkits that a command needs, and that neither the user nor this home supplies.
+    pub fn missing_toolkits(&self, invocation: &Invocation) -> Vec<Part> {
+        let mut vendors = Vendor::all_of(invocation);
+        if invocation.target_names().unwrap_or_default().iter().any(|name| name == NATIVE) {
+            vendors
+                .extend(Vendor::ALL.into_iter().filter(|vendor| (vendor.traits().runtime.has_driver)(self)));
+        }
+        let is_missing = |toolkit: &&Toolkit| {
+            !(toolkit.is_chosen_by_user)(invocation) && self.home.toolkit(toolkit).is_none()
+        };
+        toolkits(vendors).filter(is_missing).map(|toolkit| Part::named(toolkit.parts[0])).collect()
+    }
 }
 
 /// Flags to put before the user's.

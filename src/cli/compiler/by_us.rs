@@ -69,7 +69,7 @@ fn advise(driver: &Driver, failures: &[u8]) {
             driver.reporter.note(advice);
         }
     }
-    if let Some(advice) = driver.toolchain.home.advice_on_libraries(failures) {
+    if let Some(advice) = driver.toolchain.home.advice_on_libraries(&driver.invocation, failures) {
         driver.reporter.note(&advice);
     }
 }

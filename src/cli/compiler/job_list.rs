@@ -77,7 +77,8 @@ fn refusal(driver: &Driver, said: &[u8]) -> anyhow::Error {
     let invalid = invocation.target_names().unwrap_or_default().into_iter().find(is_invalid).map(|name| {
         Diagnostic::error(format!(
             "unknown SYCL target '{name}'; use spir64, spir64_x86_64, spir64_gen, nvptx64-nvidia-cuda, \
-                 amdgcn-amd-amdhsa, or a GPU such as intel_gpu_pvc, nvidia_gpu_sm_80 or amd_gpu_gfx90a"
+                 amdgcn-amd-amdhsa, or a GPU such as intel_gpu_pvc, nvidia_gpu_sm_80 or amd_gpu_gfx90a, \
+             or native, nvidia_gpu_all or amd_gpu_all"
         ))
     });
     if let Some(diagnostic) = invalid.or_else(|| toolkit_cure(invocation, &said.to_str_lossy())) {

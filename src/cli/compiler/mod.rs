@@ -20,16 +20,19 @@ use crate::toolchain::{Home, Toolchain};
 
 use by_stock::{become_stock, hand_over, run_stock};
 
-pub fn main(name: Name, words: Vec<OsString>) -> Result<(), Exit> {
+/// `called` is the program's name as the user wrote it.
+pub fn main(name: Name, called: &Path, words: Vec<OsString>) -> Result<(), Exit> {
     let mut reporter = Reporter::new(name.program());
-    let outcome = read_command(name, words, &mut reporter).and_then(|driver| run(&driver));
+    let outcome = read_command(name, called, words, &mut reporter).and_then(|driver| run(&driver));
     outcome.map_err(|error| reporter.fail(&error))
 }
 
-fn read_command(name: Name, words: Vec<OsString>, reporter: &mut Reporter) -> Result<Driver> {
+fn read_command(name: Name, called: &Path, words: Vec<OsString>, reporter: &mut Reporter) -> Result<Driver> {
     let words = response_file::expand(words)?;
     let mut invocation = name.invocation(words.clone())?;
-    let toolchain = Toolchain::of(Home::locate()?)?;
+    // A build folder names its compiler by a path, and must keep its toolchain whatever the shell has set.
+    let own_home = Home::around_us().filter(|_| called.components().count() > 1);
+    let toolchain = Toolchain::of(own_home.map_or_else(Home::locate, Ok)?)?;
     let compiler = toolchain.tool(name.stock_program());
     if !invocation.is_query()
         && let Some(words) = config_file::expand(&Invocation::parse(name.with_defaults(words))?, &compiler)?
@@ -41,6 +44,9 @@ fn read_command(name: Name, words: Vec<OsString>, reporter: &mut Reporter) -> Re
     }
     reporter.flags = invocation.warnings.clone();
     reporter.colour = invocation.colour().unwrap_or(reporter.colour);
+    if invocation.is_sycl() && !invocation.is_query() {
+        toolchain.spell_out_targets(&mut invocation)?;
+    }
     toolchain.add_libraries(&mut invocation)?;
     Ok(Driver { invocation, toolchain, compiler, ourselves: env::current_exe()?, reporter: reporter.clone() })
 }

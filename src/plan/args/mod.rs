@@ -169,6 +169,11 @@ impl Invocation {
             && !self.flags().any(|flag| table::stops_before_linking(&flag.text()))
     }
 
+    /// Whether what it links can load shared libraries.
+    pub fn links_dynamically(&self) -> bool {
+        !["-r", "-static", "-static-pie"].iter().any(|flag| self.has(flag))
+    }
+
     pub fn is_verbose(&self) -> bool {
         self.has("-v") || self.has("--verbose")
     }

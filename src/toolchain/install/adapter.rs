@@ -7,13 +7,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
+use crate::plan::vendor::Vendor;
 use crate::support::{files, sys};
 use crate::toolchain::{Home, Part, Release};
 
 const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libur_adapter_cuda.so"));
 const FILE_NAME: &str = "libur_adapter_cuda.so.0";
 /// The name of the home's link to the adapter in use, and the start of its entry's name.
-const PART_NAME: &str = "adapter";
+pub(super) const PART_NAME: &str = "adapter";
 
 impl Home {
     /// The folder of the CUDA adapter that this home installs.
@@ -22,13 +23,31 @@ impl Home {
     }
 }
 
+fn is_needed(home: &Home) -> bool {
+    let vendors = Vendor::ALL.map(Vendor::traits).into_iter().filter(|traits| traits.runtime.has_our_adapter);
+    vendors.filter_map(|traits| traits.toolkit.as_ref()).any(|toolkit| home.toolkit(toolkit).is_some())
+}
+
+/// Takes away the links to an adapter that no part needs any more.
+pub(super) fn withdraw(home: &Home) -> io::Result<()> {
+    if is_needed(home) || !home.adapter_folder().is_symlink() {
+        return Ok(());
+    }
+    let dpcpp = home.path().join(fs::read_link(home.link(Part::Dpcpp)).unwrap_or_default());
+    let beside_runtime = dpcpp.join("lib").join(FILE_NAME);
+    let is_own = !home.store().is_symlink() && !dpcpp.is_symlink() && !home.has_adopted_toolchain();
+    if is_own && beside_runtime.is_symlink() && is_ours_or_absent(&beside_runtime) {
+        fs::remove_file(beside_runtime)?;
+    }
+    fs::remove_file(home.adapter_folder())
+}
+
 /// Gives whether anything changed. The home's lock must be held.
 pub(super) fn provide(home: &Home) -> Result<bool> {
     let Ok(link) = fs::read_link(home.link(Part::Dpcpp)) else { return Ok(false) };
-    let (dpcpp, has_cuda) =
-        (home.path().join(link), home.part(Part::Cuda).or(home.part(Part::Cuda13)).is_some());
+    let dpcpp = home.path().join(link);
     // An adopted toolchain is the user's, and we write nothing into it.
-    if !has_cuda || home.has_adopted_toolchain() || !Release::of(&dpcpp).takes_our_adapter {
+    if !is_needed(home) || home.has_adopted_toolchain() || !Release::of(&dpcpp).takes_our_adapter {
         return Ok(false);
     }
     install(home, &dpcpp)

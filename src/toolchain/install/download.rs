@@ -1,16 +1,16 @@
 //! Downloads one file over HTTP, through stalls, cuts and a busy server.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Read, Seek, Write};
-use std::sync::Arc;
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::thread;
 use std::time::Duration;
-use std::{env, thread};
 
 use anyhow::{Context, Result, anyhow};
 use indicatif::ProgressBar;
-use ureq::Proxy;
-use ureq::http::{Response, StatusCode, Uri, header};
-use ureq::tls::{RootCerts, TlsConfig};
+use reqwest::blocking::{Client, Response};
+use reqwest::{NoProxy, Proxy, StatusCode, Url, header};
+
+use crate::support::environment::variable;
 
 /// Tries in a row that may bring nothing new.
 const TRIES: u32 = 5;
@@ -37,8 +37,8 @@ enum Failure {
 }
 
 struct Transfer<'a> {
-    address: Uri,
-    proxy: Option<Proxy>,
+    address: &'a Url,
+    client: Client,
     size: u64,
     file: &'a mut File,
     received: u64,
@@ -48,21 +48,25 @@ struct Transfer<'a> {
     progress: &'a ProgressBar,
 }
 
-/// Writes what is at `address` to an empty file. It takes at most one byte more than `size`.
+/// Completes `file`, which holds the start of what is at `address`. It takes at most one byte more than `size`.
 /// `tell` gets a line before each pause.
 pub fn download(
-    address: &str,
+    address: &Url,
     size: u64,
     file: &mut File,
     progress: &ProgressBar,
     patience: Patience,
     tell: fn(String),
 ) -> Result<()> {
-    let address: Uri = address.parse().context("the address is not a valid URL")?;
-    let (proxy, silence) = (proxy_for(&address)?, patience.silence);
+    let received = file.seek(SeekFrom::End(0))?;
+    progress.inc(received);
+    if received >= size {
+        return Ok(());
+    }
+    let (client, silence) = (client(patience.silence)?, patience.silence);
     let mut transfer =
-        Transfer { address, proxy, size, file, received: 0, silence, has_answered: false, progress };
-    let (mut furthest, mut tries) = (0, 0);
+        Transfer { address, client, size, file, received, silence, has_answered: false, progress };
+    let (mut furthest, mut tries) = (received, 0);
     loop {
         let (error, asked) = match transfer.resume() {
             Ok(()) => return Ok(()),
@@ -77,6 +81,7 @@ pub fn download(
         if !transfer.has_answered {
             // A mirror may fetch a large file whole before it answers.
             transfer.silence += patience.silence;
+            transfer.client = self::client(transfer.silence)?;
         }
         let pause =
             asked.unwrap_or_default().max(patience.first_pause * (1 << (tries - 1))).min(LONGEST_PAUSE);
@@ -110,40 +115,25 @@ impl Transfer<'_> {
         self.receive(response)
     }
 
-    fn request(&self) -> Result<Response<ureq::Body>, Failure> {
-        #[allow(deprecated, reason = "ring has no post-quantum secrecy, and the packages are public")]
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
-        let limit = Some(self.silence);
-        let agent = ureq::Agent::config_builder()
-            .tls_config(tls.build())
-            .proxy(self.proxy.clone())
-            .http_status_as_error(false)
-            .timeout_resolve(limit)
-            .timeout_connect(limit)
-            .timeout_per_read(limit)
-            .timeout_per_write(limit)
-            .build();
-        let mut request = agent.new_agent().get(&self.address);
+    fn request(&self) -> Result<Response, Failure> {
+        let mut request = self.client.get(self.address.clone());
         if self.received > 0 {
             request = request.header(header::RANGE, format!("bytes={}-", self.received));
         }
-        request.call().map_err(|error| {
-            use ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
-            let was_cut = matches!(&error, ureq::Error::Io(cause)
-                if matches!(cause.kind(), BrokenPipe | ConnectionAborted | ConnectionReset | UnexpectedEof));
+        request.send().map_err(|error| {
             // Someone who is offline, or has a wrong address, should hear so at once.
-            match self.has_answered || was_cut || matches!(error, ureq::Error::Timeout(_)) {
-                true => Failure::Transient(error.into(), None),
-                false => Failure::Final(error.into()),
+            let is_hopeless = !self.has_answered && !error.is_timeout() && error.is_connect();
+            let error = anyhow!(error.without_url());
+            match is_hopeless && !may_be_busy(&error) {
+                true => Failure::Final(error),
+                false => Failure::Transient(error, None),
             }
         })
     }
 
-    fn receive(&mut self, response: Response<ureq::Body>) -> Result<(), Failure> {
-        let has_length = response.body().content_length().is_some();
-        let mut body = response.into_body().into_reader().take(self.size + 1 - self.received);
+    fn receive(&mut self, response: Response) -> Result<(), Failure> {
+        let has_length = response.content_length().is_some();
+        let mut body = response.take(self.size + 1 - self.received);
         let mut buffer = vec![0; 1 << 16];
         let cut = |error: io::Error| Failure::Transient(anyhow!("the transfer broke off: {error}"), None);
         loop {
@@ -170,18 +160,38 @@ impl Transfer<'_> {
     }
 }
 
-/// As in curl and conda, the scheme's own variable comes before `ALL_PROXY`. Ureq has it the other way.
-fn proxy_for(address: &Uri) -> Result<Option<Proxy>> {
-    if Proxy::try_from_env().is_some_and(|any| any.is_no_proxy(address)) {
-        return Ok(None);
+/// Whether something took the connection and then turned it down.
+fn may_be_busy(error: &anyhow::Error) -> bool {
+    use ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
+    let mut kinds = error.chain().filter_map(|cause| Some(cause.downcast_ref::<io::Error>()?.kind()));
+    kinds.any(|kind| matches!(kind, BrokenPipe | ConnectionAborted | ConnectionReset | UnexpectedEof))
+        // A proxy's refusal has neither a public type nor a status.
+        || error.root_cause().to_string() == "tunnel error: unsuccessful"
+}
+
+/// `silence` limits the wait for an answer, and for each read.
+fn client(silence: Duration) -> Result<Client> {
+    #[allow(deprecated, reason = "ring has no post-quantum secrecy, and the packages are public")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    // As in curl, the name in lower case comes first, and an empty variable is unset.
+    let setting = |name: &str| {
+        [name.to_owned(), name.to_uppercase()]
+            .into_iter()
+            .find_map(|name| Some((variable(&name)?.into_string().ok()?, name)))
+    };
+    let exceptions = setting("no_proxy").and_then(|(list, _)| NoProxy::from_string(&list));
+    let mut builder = Client::builder().no_proxy().timeout(silence).user_agent("sycl-offload");
+    let kinds = [
+        ("http_proxy", Proxy::http::<String> as fn(_) -> _),
+        ("https_proxy", Proxy::https),
+        ("all_proxy", Proxy::all),
+    ];
+    for (name, proxy_at) in kinds {
+        let Some((address, name)) = setting(name) else { continue };
+        let proxy = proxy_at(address).ok().with_context(|| format!("{name} is not a proxy's address"))?;
+        builder = builder.proxy(proxy.no_proxy(exceptions.clone()));
     }
-    let kinds: &[&str] =
-        if address.scheme_str() == Some("https") { &["https", "all", "http"] } else { &["http", "all"] };
-    let mut names =
-        kinds.iter().map(|kind| format!("{kind}_proxy")).flat_map(|name| [name.clone(), name.to_uppercase()]);
-    let chosen = names.find_map(|name| Some((env::var(&name).ok().filter(|value| !value.is_empty())?, name)));
-    let Some((value, name)) = chosen else { return Ok(None) };
-    Ok(Some(Proxy::new(&value).with_context(|| format!("{name} is not a proxy's address"))?))
+    Ok(builder.build()?)
 }
 
 #[cfg(test)]
@@ -214,7 +224,7 @@ mod tests {
     /// Gives the outcome, and the first byte that each request asked for. The last act repeats.
     fn download_from(acts: &[Act]) -> (Result<Vec<u8>>, Vec<usize>) {
         let server = TcpListener::bind("127.0.0.1:0").unwrap();
-        let address = format!("http://{}/file", server.local_addr().unwrap());
+        let address = format!("http://{}/file", server.local_addr().unwrap()).parse().unwrap();
         let (acts, (asked, starts)) = (acts.to_vec(), std::sync::mpsc::channel());
         thread::spawn(move || {
             let mut stalled = Vec::new();

@@ -5,27 +5,27 @@ use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
-use std::{env, thread};
+
+use std::thread;
 
 use anyhow::{Context, Result, ensure};
-use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{HumanBytes, ProgressBar};
 
-use super::fetch::{self, Channel};
+use super::fetch::{self, Origin};
 use super::{adapter, layout, package};
 use crate::exec::Workspace;
 use crate::support::diag::{Diagnostic, to_stderr};
-use crate::support::files;
 use crate::support::words::version_numbers;
+use crate::support::{files, sys};
 use crate::toolchain::contents::{Contents, LICENCES};
-use crate::toolchain::pins::Pin;
+use crate::toolchain::pins::{Package, Pin};
 use crate::toolchain::{Home, Part, Toolchain, corrections};
 
 /// Holds the home's lock.
 pub struct Installer {
-    home: Home,
-    ourselves: PathBuf,
-    mirror: Option<String>,
+    pub(super) home: Home,
+    pub(super) ourselves: PathBuf,
+    pub origin: Origin,
     changed: bool,
     _lock: Option<File>,
 }
@@ -47,8 +47,13 @@ impl Installer {
                 let _ = fs::remove_dir_all(entry.path());
             }
         }
-        let mirror = env::var("SYCL_OFFLOAD_MIRROR").ok().filter(|mirror| !mirror.is_empty());
-        Ok(Self { home, ourselves: ourselves.to_owned(), mirror, changed: false, _lock: lock })
+        Ok(Self {
+            home,
+            ourselves: ourselves.to_owned(),
+            origin: Origin::chosen()?,
+            changed: false,
+            _lock: lock,
+        })
     }
 
     pub fn changed_anything(&self) -> bool {
@@ -79,12 +84,11 @@ impl Installer {
 
     /// Puts a part in the store without using it, and gives its entry's name.
     pub fn fetch(&self, part: Part) -> Result<String> {
-        let pin = part.pin();
-        let name = format!("{}-{}-{}", part.name(), pin.version, pin.digest());
+        let (pin, name) = (part.pin(), part.entry());
         let prefix = self.home.store().join(&name);
         if !prefix.is_dir() {
             let title = format!("{} {}", pin.title, pin.version);
-            self.download(pin, &prefix).map_err(|error| {
+            self.download(pin, &self.home.downloads().join(&name), &prefix).map_err(|error| {
                 let full = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>()).any(|cause| {
                     matches!(cause.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge)
                 });
@@ -93,7 +97,7 @@ impl Installer {
                 }
                 let message = format!("no room for {title} in '{}'", self.home.path().display());
                 Diagnostic::error(message)
-                    .note("the toolchain takes 3.5 GB, and the libraries 1.1 GB; free some space or set SYCL_OFFLOAD_HOME, and run setup again")
+                    .note("the toolchain takes 3.5 GB, oneAPI's libraries 1.1 GB and NVIDIA's 2 GB; free some space or set SYCL_OFFLOAD_HOME, and run setup again")
                     .into()
             })?;
         }
@@ -109,38 +113,47 @@ impl Installer {
         Ok(())
     }
 
-    fn download(&self, pin: Pin, prefix: &Path) -> Result<()> {
+    /// The packages stay in `kept` until the part is complete, so that another try need not fetch them.
+    fn download(&self, pin: Pin, kept: &Path, prefix: &Path) -> Result<()> {
         check_glibc(&pin)?;
         to_stderr(format!(
             "Installing {} {} from {} ({})\n  Licences: {}\n  By using it you accept them. Their texts will be in {}\n",
             pin.title,
             pin.version,
-            pin.origins(),
+            match &self.origin {
+                Origin::Usual => pin.origins(),
+                Origin::Server(_) => "your mirror".into(),
+                Origin::Folder(folder) => format!("'{}'", folder.display()),
+            },
             HumanBytes(pin.download_size()),
             Vec::from_iter(pin.licences()).join("; "),
             prefix.join(LICENCES).display()
         ));
-        let style = ProgressStyle::with_template("  {bar:30} {bytes}/{total_bytes} {wide_msg}")?;
-        let progress =
-            ProgressBar::new(pin.download_size()).with_style(style).with_finish(ProgressFinish::AndClear);
-        let channel = Channel::new(&pin.channel, self.mirror.as_deref());
+        let progress = fetch::progress_of(&pin)?;
         let workspace = Workspace::new_in(&self.home.store(), &self.ourselves)?;
         let staging = workspace.path().join("files");
         fs::create_dir(&staging)?;
 
-        let wheels = pin.wheels.iter().map(|wheel| fetch::wheel(wheel, &workspace, &progress));
+        let wheels = pin.wheels.iter().map(|wheel| self.origin.wheel(wheel, kept, &workspace, &progress));
         let wheels = wheels.collect::<Result<_>>()?;
-        let (into, named, bar) = (staging.clone(), prefix.to_owned(), progress.clone());
-        let filled = workspace.wait_for(move || fill(&pin, &channel, wheels, &into, &named, &bar));
+        let (origin, bar) = (self.origin.clone(), progress.clone());
+        let [folder, into, named] = [kept, &staging, prefix].map(Path::to_owned);
+        let filled = workspace.wait_for(move || {
+            let fetch = |package: &Package| origin.package(&pin, package, &folder, &bar);
+            fill(&pin, fetch, wheels, &into, &named, &bar)
+        });
         progress.finish_and_clear();
         filled?;
-        Ok(files::install_folder(&staging, prefix)?)
+        files::install_folder(&staging, prefix)?;
+        let _ = fs::remove_dir_all(kept);
+        let _ = fs::remove_dir(self.home.downloads());
+        Ok(())
     }
 
     /// Copies this program into `bin`, so that it outlives the folder it was built in, and adds
     /// what build systems look for around it.
     pub fn install_driver(&mut self) -> Result<()> {
-        self.write("bin/sycl-offload", &fs::read(&self.ourselves)?, 0o777)?;
+        self.write(layout::PROGRAM, &fs::read(&self.ourselves)?, 0o777)?;
         layout::FILES.iter().try_for_each(|(path, text)| self.write(path, text.as_bytes(), 0o666))?;
         layout::LINKS
             .iter()
@@ -161,18 +174,21 @@ impl Installer {
     fn point(&mut self, link: &Path, to: &Path) -> Result<()> {
         if files::point(link, to).with_context(|| format!("cannot make the link '{}'", link.display()))? {
             self.changed = true;
-            // Compiler caches tell compilers apart by this time, and ours now stands for another.
-            let _ = File::open(self.home.bin().join("sycl-offload"))
-                .and_then(|file| file.set_modified(SystemTime::now()));
+            self.renew_compiler();
         }
         Ok(())
+    }
+
+    /// Compiler caches tell compilers apart by their time, and ours now stands for another.
+    pub(super) fn renew_compiler(&self) {
+        let _ = sys::touch(&self.home.path().join(layout::PROGRAM));
     }
 }
 
 /// `None` if this user cannot change the store, or its file system has no locks.
 fn lock(home: &Home) -> io::Result<Option<File>> {
     // NFS gives an exclusive lock only on a file that is open for writing.
-    let opened = File::options().append(true).create(true).open(home.store().join(".lock"));
+    let opened = File::options().append(true).create(true).open(home.store().join(layout::LOCK));
     let file = match opened {
         Err(error) if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem) => {
             return Ok(None);
@@ -214,8 +230,8 @@ pub fn check_glibc(pin: &Pin) -> Result<()> {
 /// Unpacks each package while the next one downloads.
 fn fill(
     pin: &Pin,
-    channel: &Channel,
-    wheels: Vec<File>,
+    fetch: impl Fn(&Package) -> Result<PathBuf> + Send,
+    wheels: Vec<PathBuf>,
     staging: &Path,
     prefix: &Path,
     progress: &ProgressBar,
@@ -224,7 +240,7 @@ fn fill(
         let (fetched, to_unpack) = std::sync::mpsc::sync_channel(1);
         scope.spawn(move || {
             for package in &pin.packages {
-                let file = channel.fetch(package, staging, progress);
+                let file = fetch(package);
                 let failed = file.is_err();
                 if fetched.send((package, file)).is_err() || failed {
                     break;
@@ -233,12 +249,12 @@ fn fill(
         });
         let wheels = pin.wheels.iter().zip(wheels).map(|(wheel, file)| {
             progress.set_message(wheel.name.clone());
-            package::unpack_wheel(wheel, file, staging)
+            package::unpack_wheel(wheel, File::open(file)?, staging)
                 .with_context(|| format!("cannot unpack '{}'", wheel.name))
         });
         let packages = to_unpack.into_iter().map(|(package, file)| {
             progress.set_message(package.name.clone());
-            package::unpack_conda(package, file?, staging, prefix)
+            package::unpack_conda(package, File::open(file?)?, staging, prefix)
                 .with_context(|| format!("cannot unpack '{}'", package.file_name()))
         });
         wheels.chain(packages).collect::<Result<_>>()

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
-use object::elf::{DT_NEEDED, DT_SONAME};
+use object::elf::{DT_NEEDED, DT_SONAME, DT_VERDEFNUM};
 use object::read::elf::ElfFile64;
 use object::{Architecture, LittleEndian, Object, ObjectKind};
 
@@ -16,6 +16,8 @@ pub struct Binary {
     pub is_program: bool,
     pub soname: Option<OsString>,
     pub needed: Vec<OsString>,
+    /// How many versions of symbols it defines.
+    pub versions: usize,
 }
 
 impl Binary {
@@ -35,9 +37,11 @@ impl Binary {
                 .collect::<Result<Vec<_>>>()
         };
         let (soname, needed) = (names(DT_SONAME)?.pop(), names(DT_NEEDED)?);
+        let count = table.iter().find(|entry| entry.tag == DT_VERDEFNUM);
+        let versions = count.map_or(0, |entry| entry.val as usize);
         let is_program =
             file.section_by_name(".interp").is_some() || (needed.is_empty() && file.entry() != 0);
-        Ok(Self { is_program: is_program && soname.is_none(), soname, needed })
+        Ok(Self { is_program: is_program && soname.is_none(), soname, needed, versions })
     }
 }
 

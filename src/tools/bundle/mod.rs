@@ -12,11 +12,11 @@ use anyhow::Result;
 
 use crate::toolchain::Toolchain;
 
-pub use plan::Plan;
+pub use plan::{Layout, Plan};
 
 /// Finds all that the files need, and writes nothing.
-pub fn plan(files: &[PathBuf], toolchain: &Toolchain, with_cpu: bool) -> Result<Plan> {
-    let mut plan = Plan::of(files, toolchain)?;
+pub fn plan(files: &[PathBuf], toolchain: &Toolchain, layout: Layout, with_cpu: bool) -> Result<Plan> {
+    let mut plan = Plan::of(files, toolchain, layout)?;
     runtime::add(&mut plan, with_cpu)?;
     plan.check_nothing_is_missing()?;
     licences::add(&mut plan)?;

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use super::elf::{self, Binary};
 use crate::support::diag::Diagnostic;
 use crate::support::{sys, words};
-use crate::toolchain::{Contents, Part, Toolchain};
+use crate::toolchain::{Contents, Toolchain};
 
 /// How the names of glibc's libraries begin. They belong with the machine's own loader.
 const GLIBC: &[&str] = &[
@@ -19,10 +19,21 @@ const GLIBC: &[&str] = &[
 ];
 /// NVIDIA's driver must match the machine's kernel, and its licence does not let users pass it on.
 const DRIVERS: &[&str] = &["libcuda.so", "libnvidia-"];
+/// A later GCC's serve whatever was built with an earlier one.
+const GCC: &[&str] = &["libstdc++.so", "libgcc_s.so"];
 const SYSTEM_FOLDERS: [&str; 4] = ["/lib", "/lib64", "/usr/lib", "/usr/lib64"];
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Layout {
+    #[default]
+    Prefix,
+    /// Python looks for a module in the package's own folder, and a wheel cannot hold a link.
+    PythonPackage,
+}
 
 #[derive(Default)]
 pub struct Plan {
+    pub(super) layout: Layout,
     /// By their places in the bundle.
     pub(super) items: BTreeMap<PathBuf, Item>,
     /// The places of the files that the user named.
@@ -45,10 +56,9 @@ fn is_among(list: &[&str], name: &OsStr) -> bool {
 }
 
 impl Plan {
-    pub(super) fn of(files: &[PathBuf], toolchain: &Toolchain) -> Result<Self> {
-        let libraries = [Part::Onemkl, Part::Onednn].map(|part| Some(toolchain.home.part(part)?.join("lib")));
-        let folders = [toolchain.libraries()].into_iter().chain(libraries.into_iter().flatten()).collect();
-        let mut plan = Self { folders, ..Self::default() };
+    pub(super) fn of(files: &[PathBuf], toolchain: &Toolchain, layout: Layout) -> Result<Self> {
+        let folders = [toolchain.libraries()].into_iter().chain(toolchain.home.library_folders()).collect();
+        let mut plan = Self { layout, folders, ..Self::default() };
         // All of them first, since one may be a library that another needs.
         let named = files
             .iter()
@@ -65,12 +75,18 @@ impl Plan {
         // The loader asks for a library by its soname, and Python by the name that it was given.
         let own_name =
             binary.soname.as_ref().and_then(|soname| Path::new(soname).file_name()).unwrap_or(name);
-        let place = if binary.is_program { Path::new("bin").join(name) } else { in_lib(own_name) };
+        let is_module = binary.soname.is_none()
+            || [".cpython-", ".abi3."].iter().any(|tag| name.to_string_lossy().contains(tag));
+        let place = match self.layout {
+            _ if binary.is_program => Path::new("bin").join(name),
+            Layout::PythonPackage if is_module => name.into(),
+            _ => in_lib(own_name),
+        };
         self.add(place.clone(), self.item_for(real.clone()))?;
-        self.named.insert(place);
-        if own_name != name {
+        if own_name != name && place.starts_with("lib") {
             self.add(in_lib(name), Item::Link(own_name.into()))?;
         }
+        self.named.insert(place);
         Ok(real)
     }
 
@@ -134,7 +150,7 @@ impl Plan {
                         .iter()
                         .any(|(at, item)| at.ends_with(&name) && item.source() == Some(&path))
                     {
-                        self.add(place, self.item_for(path))?;
+                        self.add_needed(place, path, file)?;
                     }
                 }
                 (_, Some(path)) => _ = self.add_library(place, &path)?,
@@ -143,6 +159,21 @@ impl Plan {
             }
         }
         Ok(())
+    }
+
+    /// A process loads one library of each name, and the user's files may have found another than the toolchain's do.
+    fn add_needed(&mut self, place: PathBuf, library: PathBuf, user: &Path) -> Result<()> {
+        let item = self.item_for(library.clone());
+        match self.items.get(&place).and_then(Item::source) {
+            Some(first) if is_among(GCC, place.file_name().unwrap_or_default()) => {
+                if Binary::read(&library)?.versions > Binary::read(first)?.versions {
+                    self.items.insert(place, item);
+                }
+                Ok(())
+            }
+            Some(_) if matches!(self.item_for(user.into()), Item::Verbatim(_)) => Ok(()),
+            _ => self.add(place, item),
+        }
     }
 
     /// Where the library whose name begins so comes from.

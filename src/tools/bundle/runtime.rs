@@ -1,4 +1,4 @@
-//! What the SYCL runtime and oneMKL open at run time, which no listing of dependencies shows.
+//! What the SYCL runtime and the vendors' libraries open at run time, which no listing of dependencies shows.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -6,12 +6,12 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 
-use super::plan::{Item, Plan, in_lib};
+use super::plan::{Item, Layout, Plan, in_lib};
 use crate::formats::images;
 use crate::plan::vendor::{Device, PORTABLE, Vendor};
 use crate::support::sys;
 
-const CPU_FOLDER: &str = "intel-ocl-cpu";
+pub const CPU_FOLDER: &str = "intel-ocl-cpu";
 /// Where the bundle's OpenCL loader looks for drivers. `opencl_vendors.c` has the same name.
 const VENDORS: &str = "lib/opencl-vendors";
 pub const OPENCL_LOADER: &str = "lib/libOpenCL.so.1";
@@ -21,27 +21,39 @@ pub const OPENCL_LOADER: &str = "lib/libOpenCL.so.1";
 const SYCL_CONF: &str = "SYCL_DEVICE_ALLOWLIST=BackendName:opencl,DeviceVendorId:0x8086|BackendName:level_zero|\
                         BackendName:cuda|BackendName:hip\n";
 
-/// What each of oneMKL's libraries may open, by the program's settings or by the processor.
-const MKL_COMPANIONS: [(&str, &[&str]); 3] = [
-    ("libmkl_rt.", &["core", "intel_lp64", "intel_ilp64", "intel_thread", "tbb_thread", "sequential"]),
-    ("libmkl_intel_thread.", &["iomp5"]),
+/// How a library's name begins, and what it may open beside itself, by the program's settings or by the processor.
+const COMPANIONS: [(&str, &[&str]); 6] = [
+    (
+        "libmkl_rt.",
+        &[
+            "libmkl_core.so.2", "libmkl_intel_lp64.so.2", "libmkl_intel_ilp64.so.2",
+            "libmkl_intel_thread.so.2", "libmkl_tbb_thread.so.2", "libmkl_sequential.so.2",
+        ],
+    ),
+    ("libmkl_intel_thread.", &["libiomp5.so"]),
     (
         "libmkl_core.",
-        &["def", "mc3", "avx2", "avx512", "vml_def", "vml_cmpt", "vml_mc3", "vml_avx2", "vml_avx512"],
+        &[
+            "libmkl_def.so.2", "libmkl_mc3.so.2", "libmkl_avx2.so.2", "libmkl_avx512.so.2",
+            "libmkl_vml_def.so.2", "libmkl_vml_cmpt.so.2", "libmkl_vml_mc3.so.2", "libmkl_vml_avx2.so.2",
+            "libmkl_vml_avx512.so.2",
+        ],
     ),
+    ("libcublasLt.", &["libnvrtc.so.12"]),
+    ("libcufft.", &["libnvrtc.so.12", "libnvJitLink.so.12"]),
+    ("libnvrtc.", &["libnvrtc-builtins.so.12.9"]),
 ];
 
 pub fn add(plan: &mut Plan, with_cpu: bool) -> Result<()> {
-    for (library, others) in MKL_COMPANIONS {
-        let Some(folder) = plan.folder_of(library) else { continue };
-        let file_name =
-            |name| if name == "iomp5" { "libiomp5.so".into() } else { format!("libmkl_{name}.so.2") };
-        add_all(plan, &folder, others.iter().copied().map(file_name))?;
+    for (library, others) in COMPANIONS {
+        if let Some(folder) = plan.folder_of(library) {
+            add_all(plan, &folder, others)?;
+        }
     }
     if let Some(folder) = plan.folder_of("libur_loader.") {
         add_adapters(plan, &folder, with_cpu)?;
     }
-    if plan.items.contains_key(Path::new(OPENCL_LOADER)) {
+    if plan.items.contains_key(Path::new(OPENCL_LOADER)) && plan.layout == Layout::Prefix {
         plan.add(Path::new(VENDORS).join("system"), Item::Link("/etc/OpenCL/vendors".into()))?;
     }
     Ok(())
@@ -75,6 +87,9 @@ fn add_adapters(plan: &mut Plan, folder: &Path, with_cpu: bool) -> Result<()> {
             traits.machines.iter().filter(|machine| targets.is_empty() || targets.contains(**machine))
         {
             wants_cpu |= (traits.runtime.runs_on)(machine, None, Device::CPU);
+            plan.warnings.extend(
+                (traits.runtime.condition)(machine).filter(|_| !targets.is_empty()).map(String::from),
+            );
             let adapters = (traits.runtime.adapters)(machine);
             if traits.takes_spirv {
                 add_all(plan, folder, adapters)?;
@@ -130,7 +145,7 @@ fn add_cpu_device(plan: &mut Plan, folder: &Path) -> Result<()> {
     let name = driver.file_name().unwrap_or_default();
     plan.add_library(place.join(name), &driver)?;
     add_all(plan, folder, ["libtbbmalloc.so.2"])?;
-    // The loader gives this to `dlopen`, which puts the loader's own folder for `$ORIGIN`.
-    let registration = format!("$ORIGIN/{CPU_FOLDER}/{}\n", name.display());
+    // A bare name also finds a copy that `opencl_vendors.c` has loaded already.
+    let registration = format!("{}\n", name.display());
     plan.add(Path::new(VENDORS).join("intel-ocl-cpu.icd"), Item::Text(registration))
 }

@@ -10,11 +10,12 @@ use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
+use itertools::Itertools;
 
 use super::Plan;
 use super::elf::Binary;
-use super::plan::{Item, in_lib};
-use super::runtime::OPENCL_LOADER;
+use super::plan::{Item, Layout, in_lib};
+use super::runtime::{CPU_FOLDER, OPENCL_LOADER};
 use crate::exec::Workspace;
 use crate::support::environment::path_starting_with;
 use crate::support::files;
@@ -43,8 +44,9 @@ pub fn write(plan: &Plan, folder: &Path, toolchain: &Toolchain, ourselves: &Path
         folder: workspace.path().join("bundle"),
         places: Vec::new(),
     };
-    for (place, item) in &plan.items {
-        let made = staging.make(place, item);
+    // A library that stands for a link is linked to the file that it leads to.
+    for (place, item) in plan.items.iter().sorted_by_key(|(_, item)| matches!(item, Item::Link(_))) {
+        let made = staging.make(place, item, plan.layout);
         workspace.check()?;
         made.with_context(|| format!("cannot make '{}'", folder.join(place).display()))?;
     }
@@ -133,7 +135,7 @@ fn check_no_other_user(
 }
 
 impl Staging<'_> {
-    fn make(&mut self, place: &Path, item: &Item) -> Result<()> {
+    fn make(&mut self, place: &Path, item: &Item, layout: Layout) -> Result<()> {
         let path = self.folder.join(place);
         make_parent(&path)?;
         self.places.push(place.to_owned());
@@ -144,6 +146,7 @@ impl Staging<'_> {
                 fs::write(&path, relocate(&fs::read(source)?, prefix, FileMode::Binary, Path::new("/usr"))?)?;
             }
             Item::Text(text) => fs::write(&path, text)?,
+            Item::Link(to) if layout == Layout::PythonPackage => self.forward(&path, to)?,
             Item::Link(to) => return Ok(symlink(to, &path)?),
         }
         let is_executable = fs::metadata(&path)?.mode() & 0o100 != 0;
@@ -151,10 +154,22 @@ impl Staging<'_> {
         if place == Path::new(OPENCL_LOADER) {
             self.redirect_opencl_loader(&path)
         } else if matches!(item, Item::Users(_)) {
-            self.set_run_path(&path, if place.starts_with("bin") { "$ORIGIN/../lib" } else { "$ORIGIN" })
+            let run_path = match place.parent().and_then(Path::to_str) {
+                Some("bin") => "$ORIGIN/../lib",
+                Some("lib") => "$ORIGIN",
+                _ => "$ORIGIN/lib",
+            };
+            self.set_run_path(&path, run_path)
         } else {
             Ok(())
         }
+    }
+
+    /// Makes an empty library that loads its neighbour. A copy would be loaded beside it, with data of its own.
+    fn forward(&self, path: &Path, to: &Path) -> Result<()> {
+        self.run(duct::cmd!(self.toolchain.tool("clang"), "-shared", "-xc", "/dev/null", "-o", path))?;
+        self.patch(path, &["--add-needed".as_ref(), to.as_ref()])?;
+        self.set_run_path(path, "$ORIGIN")
     }
 
     /// Unlike DT_RUNPATH, DT_RPATH also serves the libraries that have no run path of their own.
@@ -197,7 +212,7 @@ impl Staging<'_> {
             self.patch(loader, &["--rename-dynamic-symbols".as_ref(), renames.as_ref()])?;
             self.patch(loader, &["--add-needed", VENDORS_LIBRARY].map(OsStr::new))?;
         }
-        self.set_run_path(loader, "$ORIGIN")
+        self.set_run_path(loader, &format!("$ORIGIN:$ORIGIN/{CPU_FOLDER}"))
     }
 
     fn patch(&self, file: &Path, options: &[&OsStr]) -> Result<()> {

@@ -11,7 +11,7 @@ use crate::plan::target::Target;
 use crate::plan::vendor::{USUAL_TARGETS, Vendor};
 use crate::support::diag::to_stdout;
 use crate::support::words;
-use crate::toolchain::{Home, Part, Toolchain, check_glibc, missing_toolkits};
+use crate::toolchain::{Home, Part, Toolchain, check_glibc};
 use crate::tools::matrix::{self, Axes, Outcome, Project, Site, Sites, Status};
 
 /// Programs that only some commands need, and those commands.
@@ -119,7 +119,7 @@ fn probe(wanted: &[String], site: Site, ourselves: &Path, findings: &mut Finding
     let mut targets = wanted.to_vec();
     if targets.is_empty() {
         for target in USUAL_TARGETS {
-            match has_tools_for(target, &site.toolchain.home) {
+            match has_tools_for(target, &site.toolchain) {
                 Ok(()) => targets.push(target.into()),
                 Err(error) => findings.mention(target, Err(error))?,
             }
@@ -196,9 +196,9 @@ fn other_runtime(toolchain: &Toolchain) -> Option<String> {
     })
 }
 
-fn has_tools_for(target: &str, home: &Home) -> Result<()> {
+fn has_tools_for(target: &str, toolchain: &Toolchain) -> Result<()> {
     let invocation = Invocation::parse(vec![format!("-fsycl-targets={target}").into()])?;
-    if let Some(part) = missing_toolkits(home, &invocation).first() {
+    if let Some(part) = toolchain.missing_toolkits(&invocation).first() {
         anyhow::bail!("not tried; run 'sycl-offload setup --with {}'", part.name());
     }
     // The tools that no part of a home brings.

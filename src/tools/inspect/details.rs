@@ -33,6 +33,8 @@ pub struct ImageDetails {
 
 #[derive(Debug, Serialize)]
 pub struct Kernel {
+    /// Its place among all of the file's, from 1.
+    pub number: usize,
     pub name: String,
     pub symbol: String,
     /// The positions of its images.

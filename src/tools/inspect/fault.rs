@@ -49,8 +49,7 @@ impl Fault {
 /// `None` if the kernel surely does not, and else whether it surely does.
 fn uses_scratch(image: &ImageDetails, kernel: &str) -> Option<bool> {
     let Some(ptx) = device_code::ptx(&image.code) else { return Some(false) };
-    let from_entry = ptx.split_once_str(&format!(".entry {kernel}(")).map_or(&[][..], |(_, rest)| rest);
-    let body = from_entry.split_str("\n}").next().unwrap_or_default();
+    let body = device_code::ptx_of_kernel(&ptx, kernel).unwrap_or_default();
     let in_body = body.contains_str(PLACEHOLDER);
     (in_body || (ptx.contains_str(PLACEHOLDER) && body.contains_str("call"))).then_some(in_body)
 }

@@ -1,5 +1,6 @@
 //! What device code a file holds, as plain data and as text.
 
+mod assembly;
 mod details;
 mod fault;
 mod inspection;
@@ -8,4 +9,5 @@ mod read;
 mod resources;
 mod text;
 
-pub use inspection::Inspection;
+pub use assembly::Language;
+pub use inspection::{Filter, Inspection};

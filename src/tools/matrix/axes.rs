@@ -7,7 +7,8 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::plan::target::Target;
+use crate::plan::args::Invocation;
+use crate::plan::target::{NATIVE, Target};
 
 const MOST_CELLS: usize = 256;
 /// In place of a toolchain's folder: the one that `setup` chose.
@@ -34,6 +35,17 @@ pub struct Cell {
     pub targets: String,
     pub toolchain: Option<PathBuf>,
     pub flags: String,
+}
+
+impl Cell {
+    /// Its targets and flags as a command.
+    pub fn invocation(&self) -> Result<Invocation> {
+        let words = shlex::split(&self.flags)
+            .unwrap_or_default()
+            .into_iter()
+            .chain([format!("-fsycl-targets={}", self.targets)]);
+        Invocation::parse(words.map(Into::into).collect())
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -118,7 +130,7 @@ impl Axes {
             }
             axes.targets.push(list);
         }
-        axes.check_targets(|name| Ok(Target::from_name(name).is_some()))?;
+        axes.check_targets(|name| Ok(name == NATIVE || Target::from_name(name).is_some()))?;
         Ok(axes)
     }
 

@@ -97,12 +97,15 @@ impl Bench<'_> {
 
 impl Run<'_> {
     fn build_and_test(&mut self) -> Result<(Status, String)> {
+        let command = self.outcome.cell.invocation()?;
+        let names =
+            self.site.toolchain.expand_targets(&command.target_names().unwrap_or_default(), &command)?;
+        let targets = Vec::from_iter(names.iter().filter_map(|name| Target::from_name(name)));
+
         let started = Instant::now();
         let built = if self.is_cmake() { self.build_project() } else { self.build_source() };
         self.outcome.build_seconds = started.elapsed().as_secs_f64();
         built?;
-        let targets: Vec<Target> =
-            self.outcome.cell.targets.split(',').filter_map(Target::from_name).collect();
         self.measure_images(&targets)?;
 
         let (mut devices, mut not_run) = (Vec::new(), Vec::new());

@@ -10,9 +10,9 @@ use clap::ValueEnum;
 
 use super::Cell;
 use super::project::folder_name;
-use crate::plan::args::Invocation;
+
 use crate::support::diag::to_stderr;
-use crate::toolchain::{Device, Home, Installer, Library, Part, Toolchain, missing_toolkits};
+use crate::toolchain::{Device, Home, Installer, Part, Toolchain};
 
 pub struct Site {
     pub toolchain: Toolchain,
@@ -38,11 +38,12 @@ pub fn prepare(cells: &[Cell], folder: &Path, ourselves: &Path) -> Result<Sites>
         installer.install_driver()?;
     }
     for cell in cells {
-        let mut words = vec![format!("-fsycl-targets={}", cell.targets)];
-        words.extend(shlex::split(&cell.flags).unwrap_or_default());
-        let invocation = Invocation::parse(words.into_iter().map(Into::into).collect())?;
-        let libraries = Library::asked_for_by(&invocation).map(|library| library.part);
-        for part in missing_toolkits(&home, &invocation).into_iter().chain(libraries) {
+        let folder = cell.toolchain.clone().or_else(|| home.part(Part::Dpcpp)).unwrap_or_default();
+        let Ok(toolchain) = Toolchain::at(home.clone(), &folder) else { continue };
+        let invocation = cell.invocation()?;
+        for part in
+            [toolchain.missing_toolkits(&invocation), toolchain.missing_libraries(&invocation, &[])].concat()
+        {
             // Clang may find a toolkit by itself. If not, the cell fails and says how to get one.
             if let Err(error) = installer.install(part) {
                 if error.is::<crate::support::diag::Exit>() {

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 
 use super::{Resources, Spills};
 use crate::toolchain::{Home, Part};
@@ -63,15 +64,41 @@ fn add_spills(found: &mut [Resources], ptx: &str, folder: &Path) {
     }
 }
 
-fn run(tool: &str, args: &[impl AsRef<str>], folder: &Path) -> Result<String> {
-    let home = Home::locate()?;
-    let ours =
-        [Part::Cuda, Part::Cuda13].into_iter().find_map(|part| Some(home.part(part)?.join("bin").join(tool)));
-    let program: Option<PathBuf> = ours.or_else(|| which::which(tool).ok());
-    let program =
-        program.with_context(|| format!("there is no {tool}; run 'sycl-offload setup --with cuda'"))?;
+/// A kernel's SASS for one architecture.
+pub fn machine_code(fatbin: &[u8], kernel: &str, architecture: &str) -> Result<String> {
+    let folder = tempfile::tempdir()?;
+    fs::write(folder.path().join("image.fatbin"), fatbin)?;
+    let args = ["--dump-sass", "--function", kernel, "--gpu-architecture", architecture, "image.fatbin"];
     let command =
-        duct::cmd(program, args.iter().map(AsRef::as_ref)).dir(folder).stdin_null().stderr_to_stdout();
+        duct::cmd(find("cuobjdump")?, args).env("NVDISASM_PATH", find("nvdisasm")?.with_file_name(""));
+    let listing =
+        command.dir(folder.path()).stdin_null().stderr_null().read().context("cuobjdump cannot read it")?;
+    // Each instruction's bytes follow it in a comment, and take a second line.
+    let lines = listing
+        .lines()
+        .skip_while(|line| !line.contains("Function :"))
+        .take_while(|line| line.trim() != "..........");
+    let lines = lines
+        .map(|line| line.split("/* 0x").next().unwrap_or_default().trim())
+        .filter(|line| !line.is_empty());
+    let mut lines = Vec::from_iter(lines.map(|line| line.split_whitespace().join(" ") + "\n"));
+    // These only pad it.
+    while lines.pop_if(|line| line.ends_with(" NOP;\n")).is_some() {}
+    Ok(lines.concat())
+}
+
+fn find(tool: &str) -> Result<PathBuf> {
+    let home = Home::locate()?;
+    let parts =
+        [Part::Cuda, Part::CudaLibraries, Part::Cuda13].into_iter().filter_map(|part| home.part(part));
+    let ours = parts.map(|root| root.join("bin").join(tool)).find(|program| program.exists());
+    ours.or_else(|| which::which(tool).ok())
+        .with_context(|| format!("there is no {tool}; run 'sycl-offload setup --with cuda'"))
+}
+
+fn run(tool: &str, args: &[impl AsRef<str>], folder: &Path) -> Result<String> {
+    let command =
+        duct::cmd(find(tool)?, args.iter().map(AsRef::as_ref)).dir(folder).stdin_null().stderr_to_stdout();
     command.read().ok().with_context(|| format!("{tool} cannot read it"))
 }
 
