@@ -36,7 +36,7 @@ impl Toolchain {
 
 /// A line such as `[cuda:gpu][cuda:0] Name` for each device, then their details in the same order.
 pub fn parse(listing: &str) -> Vec<Device> {
-    let mut details = listing.split("Device [#").skip(1);
+    let mut details = listing.split("  Type  ").skip(1);
     let device = |line: &str| {
         let (tags, name) = line.strip_prefix('[')?.split_once("] ")?;
         let (kind, selector) = tags.split_once("][").unwrap_or((tags, tags));
@@ -89,12 +89,12 @@ mod tests {
 [hip:gpu] Another GPU
 
 Platform [#1]:
-        Device [#0]:
+            Type      : any
         Architecture: x86_64
-        Device [#0]:
+            Type      : any
         Version : 9.0
         Architecture: unknown
-        Device [#0]:
+            Type      : any
         Architecture: amd_gpu_gfx90a
 ";
 

@@ -1,6 +1,8 @@
 //! This machine's drivers, as a toolchain's runtime sees them.
 
+use std::env;
 use std::fs::File;
+use std::path::{Path, PathBuf};
 
 use super::Toolchain;
 use super::devices::SELECTOR;
@@ -8,6 +10,14 @@ use crate::plan::vendor::Machine;
 use crate::support::files::{files_in, text_of};
 
 const SYSTEM_OPENCL: &str = "/etc/OpenCL/vendors";
+
+/// The file that the SYCL runtime in a folder loads as this adapter.
+pub fn adapter_in(runtime: &Path, name: &str) -> PathBuf {
+    let chosen = env::var("UR_ADAPTERS_SEARCH_PATH").unwrap_or_default();
+    let mut files =
+        chosen.split(',').filter(|folder| !folder.is_empty()).map(|folder| Path::new(folder).join(name));
+    files.find(|file| file.exists()).unwrap_or(runtime.join(name))
+}
 
 impl Toolchain {
     pub fn lister(&self) -> duct::Expression {
@@ -23,7 +33,7 @@ impl Machine for Toolchain {
     }
 
     fn has_adapter(&self, name: &str) -> bool {
-        self.libraries().join(name).exists()
+        adapter_in(&self.libraries(), name).exists()
     }
 
     fn has_adopted_toolchain(&self) -> bool {

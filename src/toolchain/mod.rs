@@ -21,6 +21,7 @@ pub use dpcpp::Toolchain;
 pub use home::{Home, cache_folder};
 pub use install::{FileMode, Installer, Origin, check_glibc, is_our_adapter, relocate};
 
+pub use machine::adapter_in;
 pub use pins::Part;
 pub use release::Release;
 

@@ -1,8 +1,8 @@
 //! What the SYCL runtime and the vendors' libraries open at run time, which no listing of dependencies shows.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::Path;
-use std::{env, fs};
 
 use anyhow::{Context, Result};
 
@@ -10,6 +10,7 @@ use super::plan::{Item, Layout, Plan, in_lib};
 use crate::formats::images;
 use crate::plan::vendor::{Device, PORTABLE, Vendor};
 use crate::support::sys;
+use crate::toolchain::adapter_in;
 
 pub const CPU_FOLDER: &str = "intel-ocl-cpu";
 /// Where the bundle's OpenCL loader looks for drivers. `opencl_vendors.c` has the same name.
@@ -77,9 +78,6 @@ fn add_adapters(plan: &mut Plan, folder: &Path, with_cpu: bool) -> Result<()> {
         plan.add(in_lib("sycl.conf"), Item::Text(SYCL_CONF.into()))?;
     }
     let targets = targets(plan)?;
-    // The runtime looks in these folders first.
-    let chosen = env::var("UR_ADAPTERS_SEARCH_PATH").unwrap_or_default();
-    let chosen = Vec::from_iter(chosen.split(',').filter(|folder| !folder.is_empty()).map(Path::new));
     for traits in Vendor::ALL.map(Vendor::traits) {
         let mut wants_cpu = false;
         // A program without kernels of its own may load or compile any.
@@ -96,8 +94,7 @@ fn add_adapters(plan: &mut Plan, folder: &Path, with_cpu: bool) -> Result<()> {
                 continue;
             }
             for name in adapters {
-                let folder = chosen.iter().find(|folder| folder.join(name).exists()).unwrap_or(&folder);
-                if !add_all(plan, folder, [name])? && !targets.is_empty() {
+                if !plan.add_library(in_lib(name), &adapter_in(folder, name))? && !targets.is_empty() {
                     plan.warnings.push(format!(
                         "the toolchain has no '{name}', so the bundle cannot run on {} GPUs",
                         traits.title
