@@ -32,9 +32,13 @@ impl Driver {
         Workspace::new_in(&env::temp_dir(), &self.ourselves)
     }
 
-    /// The folder in which a program looks for the SYCL runtime.
+    pub fn has_run_path(&self) -> bool {
+        self.invocation.wants_run_path() && self.invocation.links_dynamically()
+    }
+
+    /// The folder in which a program looks for the SYCL runtime, unless the command has it already.
     pub fn run_path(&self) -> Option<PathBuf> {
-        (self.invocation.wants_run_path() && self.invocation.links_dynamically())
+        (self.has_run_path() && !self.toolchain.is_in_run_path(&self.invocation))
             .then(|| self.toolchain.libraries())
     }
 }

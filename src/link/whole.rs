@@ -142,7 +142,7 @@ impl Link {
                 line.load_libm_before(runtime);
             }
             // Another DPC++ on `LD_LIBRARY_PATH` would lack our adapter, and the GPU would vanish.
-            if build.driver.run_path().is_some() && needs_our_adapter(&requested, &selection) {
+            if build.driver.has_run_path() && needs_our_adapter(&requested, &selection) {
                 line.put_run_path_first();
             }
             executor.add(line.link(&product, build.driver.run_path().as_deref(), &self.output))?;

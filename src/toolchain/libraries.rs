@@ -12,7 +12,7 @@ use super::library::{LIBRARIES, Library};
 use super::{Home, Part, Toolchain};
 use crate::formats::depfile::Depfile;
 use crate::plan::args::{Class, Invocation};
-use crate::plan::vendor::Vendor;
+use crate::plan::vendor::{Machine, Vendor};
 use crate::support::environment::variable;
 use crate::support::words::{self, joined};
 
@@ -86,7 +86,14 @@ impl Home {
 impl Toolchain {
     /// Adds the installed libraries' folders after the user's own.
     pub fn add_libraries(&self, invocation: &mut Invocation) -> Result<()> {
-        let flags = [self.header_flags(invocation), self.link_flags(invocation)].concat();
+        // Clang's own stages take none of its driver's flags.
+        if invocation.arguments.first().is_some_and(|first| words::starts(&first.word, "-cc1")) {
+            return Ok(());
+        }
+        let mut flags = self.header_flags(invocation);
+        if invocation.links() {
+            flags.extend(self.link_flags(invocation)?);
+        }
         invocation.arguments.extend(Invocation::parse(words::without_unused_warning(flags))?.arguments);
         Ok(())
     }
@@ -131,10 +138,8 @@ impl Toolchain {
         flags.into_iter().unique().collect()
     }
 
-    fn link_flags(&self, invocation: &Invocation) -> Vec<OsString> {
-        if !invocation.links() {
-            return Vec::new();
-        }
+    /// It also adds the run path to the command.
+    fn link_flags(&self, invocation: &mut Invocation) -> Result<Vec<OsString>> {
         let (mut flags, mut run_path, mut needs_toolchain) = (Vec::new(), Vec::new(), false);
         for (library, _, root) in self.ours(invocation) {
             if self.is_asked_for(library, invocation)
@@ -146,21 +151,23 @@ impl Toolchain {
             }
         }
         let mut flags = Vec::from_iter(flags.into_iter().unique());
-        if !invocation.wants_run_path() {
-            return flags;
+        // The linker also looks for what a shared library on its line needs, and this machine may have no driver.
+        // CMake puts the stub's own folder in run paths, so the stub has the driver's name only in this one.
+        if let Some(root) = self.home.part(Part::CudaLibraries)
+            && !self.can_load("libcuda.so.1")
+        {
+            flags.extend(["-Xlinker".into(), joined("-rpath-link=", root.join("for-linker"))]);
         }
-        if !invocation.is_sycl() && (needs_toolchain || self.is_needed_at_run_time(invocation)) {
-            run_path.push(self.libraries());
+        if invocation.wants_run_path() {
+            if !invocation.is_sycl() && (needs_toolchain || self.is_needed_at_run_time(invocation)) {
+                run_path.push(self.libraries());
+            }
+            self.add_run_path(run_path, invocation)?;
+            // oneAPI's libraries need the toolchain's, and have no run path of their own to find them
+            // by. Unlike DT_RUNPATH, the program's DT_RPATH serves them too.
+            flags.extend(needs_toolchain.then(|| "-Wl,--disable-new-dtags".into()));
         }
-        // Without a last slash the linker would merge a folder with CMake's entry for it, which
-        // `cmake --install` removes.
-        let mut words =
-            Vec::from_iter(run_path.into_iter().unique().map(|folder| joined("-rpath=", folder.join(""))));
-        // oneAPI's libraries need the toolchain's, and have no run path of their own to find them
-        // by. Unlike DT_RUNPATH, the program's DT_RPATH serves them too.
-        words.extend(needs_toolchain.then(|| "--disable-new-dtags".into()));
-        flags.extend(words.into_iter().flat_map(|word| ["-Xlinker".into(), word]));
-        flags
+        Ok(flags)
     }
 
     /// Whether the command has `-qmkl`, or a `-l` that the user's own folders do not satisfy.

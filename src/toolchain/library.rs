@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 
 use super::Part;
-use crate::plan::args::{Class, Invocation};
+use crate::plan::args::Invocation;
 use crate::support::words;
 
 pub struct Library {
@@ -112,11 +112,8 @@ impl Library {
 
     /// The values of `-l` that mean it.
     pub(super) fn names_in(&self, invocation: &Invocation) -> impl Iterator<Item = String> {
-        let linkers = invocation.arguments.iter().flat_map(|argument| match &argument.class {
-            Class::Linker(words) => &words[..],
-            _ => &[],
-        });
-        let names = linkers.filter_map(|word| Some(words::after(word, "-l")?.to_str()?.to_owned()));
+        let names =
+            invocation.linker_words().filter_map(|word| Some(words::after(word, "-l")?.to_str()?.to_owned()));
         names.filter(|name| words::listed(self.names, name))
     }
 

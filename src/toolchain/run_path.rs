@@ -1,19 +1,42 @@
-//! Whether a link without `-fsycl` takes a shared library from the toolchain, such as OpenMP's.
-//!
-//! Only such a link gets a run path, since that folder also has a C++ library and a zlib.
+//! The folders of the home in which a program looks for its libraries.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use anyhow::Result;
 use bstr::ByteSlice;
+use itertools::Itertools;
 
-use super::Toolchain;
+use super::{Contents, Toolchain};
 use crate::plan::args::{Class, Invocation};
-use crate::support::words;
+use crate::support::words::{self, joined};
 
 impl Toolchain {
+    /// Adds the folders after the user's own, unless CMake would then leave an empty entry before them.
+    pub(super) fn add_run_path(&self, mut folders: Vec<PathBuf>, invocation: &mut Invocation) -> Result<()> {
+        let with_runtime =
+            [&folders[..], &Vec::from_iter(invocation.is_sycl().then(|| self.libraries()))].concat();
+        let mut place = invocation.arguments.len();
+        if invocation.links_dynamically() && must_and_may_go_first(&with_runtime, invocation) {
+            (folders, place) = (with_runtime, 0);
+        }
+        let words = folders.iter().unique().flat_map(|folder| ["-Xlinker".into(), entry_for(folder)]);
+        invocation.arguments.splice(
+            place..place,
+            Invocation::parse(words::without_unused_warning(words.collect()))?.arguments,
+        );
+        Ok(())
+    }
+
+    /// Whether the command has the SYCL runtime's folder in its run path.
+    pub fn is_in_run_path(&self, invocation: &Invocation) -> bool {
+        invocation.linker_words().contains(&entry_for(&self.libraries()))
+    }
+
+    /// Whether a link without `-fsycl` takes a shared library from the toolchain, such as OpenMP's. Only such
+    /// a link gets the toolchain's folder, since that also has a C++ library and a zlib.
     pub(super) fn is_needed_at_run_time(&self, invocation: &Invocation) -> bool {
         if !invocation.links_dynamically() {
             return false;
@@ -44,6 +67,25 @@ impl Toolchain {
         let list = said.lines().find_map(|line| line.strip_prefix(b"libraries: =")).unwrap_or_default();
         env::split_paths(OsStr::from_bytes(list)).collect()
     }
+}
+
+/// Without a last slash the linker would merge a folder with CMake's entry for it, which `cmake --install` removes.
+fn entry_for(folder: &Path) -> OsString {
+    joined("-rpath=", folder.join(""))
+}
+
+/// CMake ends its own run path with a colon, and takes it out when it installs the program. If more follows,
+/// an empty entry stays, which means the current folder. Going first must not hide a library of the user's.
+fn must_and_may_go_first(ours: &[PathBuf], invocation: &Invocation) -> bool {
+    let lists =
+        invocation.linker_words().tuple_windows().filter(|(flag, _)| *flag == "-rpath").map(|(_, list)| list);
+    let lists = Vec::from_iter(lists);
+    let is_hidden = |file: fs::DirEntry| ours.iter().any(|folder| folder.join(file.file_name()).is_file());
+    let is_users =
+        |folder: &PathBuf| fs::canonicalize(folder).is_ok_and(|real| Contents::around(&real).is_none());
+    let users = lists.iter().flat_map(env::split_paths).filter(is_users);
+    lists.iter().any(|list| list.as_bytes().ends_with(b":"))
+        && !users.flat_map(fs::read_dir).flatten().flatten().any(is_hidden)
 }
 
 /// Those that a linker's line names by path, or by `-l` and its `-L` folders.

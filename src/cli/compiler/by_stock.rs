@@ -22,10 +22,13 @@ pub fn hand_over(driver: &Driver, reason: &HandOver) -> Result<()> {
     }
     let Driver { invocation, toolchain, .. } = driver;
     let mut args = toolkit_flags(&toolchain.home, invocation);
-    if invocation.links()
-        && let Some(folder) = driver.run_path()
-    {
-        args.extend(["-Xlinker".into(), words::joined("-rpath=", folder)]);
+    if invocation.links() && driver.has_run_path() {
+        args.extend(
+            driver
+                .run_path()
+                .into_iter()
+                .flat_map(|folder| ["-Xlinker".into(), words::joined("-rpath=", folder)]),
+        );
         if Vendor::all_of(invocation).iter().any(|vendor| vendor.traits().runtime.has_our_adapter) {
             args.push("-Wl,--disable-new-dtags".into());
         }

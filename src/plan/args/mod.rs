@@ -129,6 +129,14 @@ impl Invocation {
             .map(|source| Path::new(&source.word))
     }
 
+    /// What `-l`, `-Wl,` and `-Xlinker` give the linker.
+    pub fn linker_words(&self) -> impl Iterator<Item = &OsString> {
+        self.arguments.iter().flat_map(|argument| match &argument.class {
+            Class::Linker(words) => &words[..],
+            _ => &[],
+        })
+    }
+
     fn flags(&self) -> impl DoubleEndedIterator<Item = &Argument> {
         self.arguments.iter().filter(|argument| argument.class == Class::Flag)
     }

@@ -3,7 +3,7 @@
 use std::fs::{self, File, Permissions, TryLockError};
 use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use std::thread;
@@ -260,6 +260,6 @@ fn fill(
         wheels.chain(packages).collect::<Result<_>>()
     })?;
     pin.files.iter().try_for_each(|(path, text)| package::create(&staging.join(path), text.as_bytes()))?;
-    pin.links.iter().try_for_each(|(link, to)| symlink(to, staging.join(link)))?;
+    pin.links.iter().try_for_each(|(link, to)| files::point(&staging.join(link), Path::new(to)).map(drop))?;
     Contents { prefix: prefix.as_os_str().as_bytes().to_vec(), packages }.write(staging)
 }

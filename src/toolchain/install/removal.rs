@@ -34,7 +34,14 @@ impl Home {
         let used = Vec::from_iter(self.links().filter_map(|link| self.entry_behind(&link)));
         let headers = corrections::folder_in(&self.store());
         let mut entries = self.entries();
-        entries.retain(|entry| !used.contains(entry) && entry.file_name() != headers.file_name());
+        // The user may have adopted a toolchain that is in the store.
+        let is_adopted = |entry: &Path| {
+            self.part(Part::Dpcpp)
+                .is_some_and(|root| fs::canonicalize(entry).is_ok_and(|real| root.starts_with(real)))
+        };
+        entries.retain(|entry| {
+            !used.contains(entry) && !is_adopted(entry) && entry.file_name() != headers.file_name()
+        });
         entries
     }
 
