@@ -17,14 +17,14 @@ pub fn apply(cc1: Cc1, headers: Option<&Path>) -> Cc1 {
     }
     let mut flags = vec![Arg::text("-internal-isystem"), Arg::text(headers.join("standard"))];
     let architecture = cc1.value("-target-cpu").and_then(OsStr::to_str);
-    if let Some(folder) = architecture.and_then(vendor.traits().own_headers) {
+    let own = architecture.and_then(vendor.traits().own_headers);
+    for folder in ["all"].into_iter().chain(own).map(|folder| Arg::text(headers.join(folder))) {
         // The first flag puts it ahead of a user's own `-isystem` for SYCL's headers. The second makes it a
         // standard folder.
-        let own = Arg::text(headers.join(folder));
-        flags.extend([Arg::text("-isystem"), own.clone(), Arg::text("-internal-isystem"), own]);
-        if cc1.has("-fno-sycl-early-optimizations") || cc1.has("-disable-llvm-passes") {
-            flags.extend(["-D", "__SYCL_OFFLOAD_NO_OPTIMISER"].map(Arg::text));
-        }
+        flags.extend([Arg::text("-isystem"), folder.clone(), Arg::text("-internal-isystem"), folder]);
+    }
+    if own.is_some() && (cc1.has("-fno-sycl-early-optimizations") || cc1.has("-disable-llvm-passes")) {
+        flags.extend(["-D", "__SYCL_OFFLOAD_NO_OPTIMISER"].map(Arg::text));
     }
     cc1.with(flags)
 }

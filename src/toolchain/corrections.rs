@@ -14,9 +14,9 @@ macro_rules! files {
     ($($path:literal),*) => { [$(($path, include_str!(concat!("../../toolchains/corrections/", $path)))),*] };
 }
 
-const FILES: [(&str, &str); 5] = files![
-    "standard/cmath", "standard/complex", "standard/string.h", "standard/__sycl_offload_complex.hpp",
-    "before-sm_70/sycl/detail/spirv.hpp"
+const FILES: [(&str, &str); 6] = files![
+    "standard/cmath", "standard/complex", "standard/string.h", "all/sycl/builtins.hpp",
+    "standard/__sycl_offload_complex.hpp", "before-sm_70/sycl/detail/spirv.hpp"
 ];
 
 /// Their folder in a store. It is named by their content, so it never changes once it is there.

@@ -12,12 +12,12 @@ use super::library::{LIBRARIES, Library};
 use super::{Home, Part, Toolchain};
 use crate::formats::depfile::Depfile;
 use crate::plan::args::{Class, Invocation};
-use crate::plan::vendor::{Machine, Vendor};
+use crate::plan::vendor::Machine;
 use crate::support::environment::variable;
 use crate::support::words::{self, joined};
 
 /// Whose copy of a library a command uses.
-enum Copy {
+enum Choice {
     Ours(Part, PathBuf),
     /// This flag or variable has chosen it.
     Users(&'static str),
@@ -51,19 +51,20 @@ impl Home {
         installed.map(|library| (library.choosers[0], self.link(library.parts[0]))).collect()
     }
 
-    fn copy_of(&self, library: &Library, invocation: &Invocation) -> Copy {
+    fn choice_of(&self, library: &Library, invocation: &Invocation) -> Choice {
         let mut ours = library.parts.iter().filter_map(|&part| Some((part, self.part(part)?)));
         let value = |name: &str| {
             if name.starts_with('-') { invocation.last(name).map(Into::into) } else { variable(name) }
         };
-        let found = match library.choosers.iter().find_map(|&name| Some((name, value(name)?))) {
-            Some((name, folder)) => {
-                let folder = fs::canonicalize(folder).ok();
-                ours.find(|(_, root)| Some(root) == folder.as_ref()).ok_or(Copy::Users(name))
-            }
-            None => ours.next().ok_or(Copy::Missing),
+        let chosen = library.choosers.iter().find_map(|&name| Some((name, value(name)?)));
+        let Some((name, folder)) = chosen else {
+            return ours.next().map_or(Choice::Missing, |(part, root)| Choice::Ours(part, root));
         };
-        found.map_or_else(|other| other, |(part, root)| Copy::Ours(part, root))
+        let folder = fs::canonicalize(folder).ok();
+        match ours.find(|(_, root)| Some(root) == folder.as_ref()) {
+            Some((part, root)) => Choice::Ours(part, root),
+            None => Choice::Users(name),
+        }
     }
 
     /// What to do about a library of ours that the compiler or the linker said it could not find.
@@ -71,14 +72,18 @@ impl Home {
         let library = LIBRARIES.iter().find(|library| said.lines().any(|line| library.is_missed_in(line)))?;
         let (title, install) =
             (library.title, format!("run 'sycl-offload setup --with {}'", library.part.name()));
-        match (self.copy_of(library, invocation), self.part(library.part)) {
-            (Copy::Missing, _) => Some(format!("{title} is not installed; {install}")),
-            (Copy::Users(name), ours) => {
+        match (self.choice_of(library, invocation), self.part(library.part)) {
+            (Choice::Missing, _) => Some(format!("{title} is not installed; {install}")),
+            (Choice::Users(name), ours) => {
                 let (name, also) =
                     (name.trim_end_matches('='), ours.map_or(format!(" and {install}"), |_| String::new()));
                 Some(format!("{name} chooses your own {title}; to use ours, unset it{also}"))
             }
-            (Copy::Ours(..), _) => None,
+            (Choice::Ours(Part::Cuda | Part::Cuda13, root), _) => Some(format!(
+                "for CUDA's headers, add '-I{}', or run 'sycl-offload setup --with cuda-libraries'",
+                root.join("include").display()
+            )),
+            (Choice::Ours(..), _) => None,
         }
     }
 }
@@ -99,8 +104,8 @@ impl Toolchain {
     }
 
     fn ours(&self, invocation: &Invocation) -> impl Iterator<Item = (&'static Library, Part, PathBuf)> {
-        LIBRARIES.iter().filter_map(move |library| match self.home.copy_of(library, invocation) {
-            Copy::Ours(part, root) => Some((library, part, root)),
+        LIBRARIES.iter().filter_map(move |library| match self.home.choice_of(library, invocation) {
+            Choice::Ours(part, root) => Some((library, part, root)),
             _ => None,
         })
     }
@@ -113,18 +118,11 @@ impl Toolchain {
         if !compiles || invocation.has("-nostdinc") {
             return Vec::new();
         }
-        let toolkits =
-            Vendor::all_of(invocation).into_iter().filter_map(|vendor| vendor.traits().toolkit.as_ref());
-        let for_targets = Vec::from_iter(toolkits.flat_map(|toolkit| toolkit.parts));
         let mut flags = Vec::new();
         for (library, part, root) in self.ours(invocation) {
             // A part that was installed only to build for a GPU must not change what other builds find.
-            let is_expected = match library.is_last_resort {
-                true => {
-                    part == Part::CudaLibraries || invocation.is_sycl() && for_targets.contains(&&part.name())
-                }
-                false => invocation.is_sycl(),
-            };
+            let is_expected =
+                if library.is_last_resort { part == Part::CudaLibraries } else { invocation.is_sycl() };
             if is_expected || self.is_asked_for(library, invocation) {
                 flags.push(joined(
                     if library.is_last_resort { "-idirafter" } else { "-isystem" },
@@ -172,25 +170,31 @@ impl Toolchain {
 
     /// Whether the command has `-qmkl`, or a `-l` that the user's own folders do not satisfy.
     fn is_asked_for(&self, library: &Library, invocation: &Invocation) -> bool {
-        let is_users = |name: &str| {
-            let mut folders = Vec::from_iter(invocation.values("-L").map(PathBuf::from));
-            if library.is_last_resort {
-                folders.extend(env::split_paths(&variable("LIBRARY_PATH").unwrap_or_default()));
-                folders.extend(self.default_library_folders());
-            }
-            let files = ["so", "a"].map(|extension| format!("lib{name}.{extension}"));
-            folders.iter().any(|folder| files.iter().any(|file| folder.join(file).exists()))
-        };
         library.flag.is_some_and(|flag| invocation.last(flag).is_some())
-            || library.names_in(invocation).any(|name| !is_users(&name))
+            || library.names_in(invocation).any(|name| !self.user_has(library, &name, invocation))
+    }
+
+    /// Whether the linker finds `-l` with this name, without our folders.
+    fn user_has(&self, library: &Library, name: &str, invocation: &Invocation) -> bool {
+        let mut folders = Vec::from_iter(invocation.values("-L").map(PathBuf::from));
+        if library.is_last_resort {
+            folders.extend(env::split_paths(&variable("LIBRARY_PATH").unwrap_or_default()));
+            folders.extend(self.default_library_folders());
+        }
+        let files = ["so", "a"].map(|extension| format!("lib{name}.{extension}"));
+        folders.iter().any(|folder| files.iter().any(|file| folder.join(file).exists()))
     }
 
     /// The parts to install for a command's `-l` and `-qmkl`, and for these libraries.
     pub fn missing_libraries(&self, invocation: &Invocation, included: &[&Library]) -> Vec<Part> {
         let asked_for = LIBRARIES.iter().filter(|library| self.is_asked_for(library, invocation));
-        let wanted = included.iter().copied().chain(asked_for);
+        let is_systems = |library: &Library| {
+            let name = library.flag.and_then(|flag| flag.strip_prefix("-l"));
+            library.is_last_resort && name.is_some_and(|name| self.user_has(library, name, invocation))
+        };
+        let wanted = included.iter().copied().filter(|library| !is_systems(library)).chain(asked_for);
         wanted
-            .filter(|library| matches!(self.home.copy_of(library, invocation), Copy::Missing))
+            .filter(|library| matches!(self.home.choice_of(library, invocation), Choice::Missing))
             .map(|library| library.part)
             .collect()
     }
@@ -222,7 +226,7 @@ impl Toolchain {
         let absent: Vec<PathBuf> = files.filter(|file| !file.exists()).collect();
         let is_included = |library: &&Library| {
             absent.iter().any(|file| library.has_header(file.as_os_str().as_encoded_bytes()))
-                && !matches!(self.home.copy_of(library, invocation), Copy::Users(_))
+                && !matches!(self.home.choice_of(library, invocation), Choice::Users(_))
         };
         LIBRARIES.iter().filter(is_included).collect()
     }

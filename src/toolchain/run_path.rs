@@ -55,7 +55,7 @@ impl Toolchain {
             duct::cmd(self.tool("clang++"), flags.into_iter().chain(["-###".into(), "-lc".into()]));
         let answer = question.stdin_null().stdout_null().stderr_capture().unchecked().run();
         let said = answer.map(|answer| answer.stderr).unwrap_or_default();
-        let line = [words::split(said.lines().last().unwrap_or_default()), users].concat();
+        let line = [words::split(said.lines().next_back().unwrap_or_default()), users].concat();
         let mut found = shared_libraries(&line).into_iter().filter_map(|path| fs::canonicalize(path).ok());
         fs::canonicalize(self.libraries()).is_ok_and(|own| found.any(|path| path.starts_with(&own)))
     }

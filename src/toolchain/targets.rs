@@ -160,7 +160,7 @@ impl Toolchain {
             if own.is_empty() && (runtime.has_driver)(self) {
                 error.notes.extend((runtime.obstacles)(self, false));
                 // Another vendor's GPU must not stand in for one that we could not look for.
-                if !(runtime.adapters)("").iter().any(|adapter| self.has_adapter(adapter)) {
+                if !(runtime.adapters)(traits.machines[0]).iter().any(|adapter| self.has_adapter(adapter)) {
                     error.message = format!("the target '{NATIVE}' cannot look for {}'s GPUs", traits.title);
                     return Err(error.into());
                 }

@@ -42,7 +42,8 @@ __attribute__((constructor)) static void find_libraries(void) {
 }
 
 static bool copy(const char *from, const char *to) {
-  const int source = open(from, O_RDONLY | O_CLOEXEC), target = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0700);
+  const int source = open(from, O_RDONLY | O_CLOEXEC),
+            target = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0700);
   ssize_t sent;
   while ((sent = sendfile(target, source, NULL, 1 << 30)) > 0 || (sent < 0 && errno == EINTR)) {
   }
@@ -103,7 +104,8 @@ char *sycl_offload_getenv(const char *name) {
   vendors = joined(libraries, "opencl-vendors");
   const bool has_cpu = access(joined(vendors.text, "intel-ocl-cpu.icd").text, F_OK) == 0;
   if (has_cpu && has_space(libraries) && !maker && !make_stand_in())
-    fprintf(stderr, "warning: the CPU device cannot start from '%s', which has a space, nor from '%s'; set TMPDIR\n",
+    fprintf(stderr,
+            "warning: the CPU device cannot start from '%s', which has a space, nor from '%s'; set TMPDIR\n",
             libraries, stand_in);
   return access(vendors.text, F_OK) == 0 ? vendors.text : "/etc/OpenCL/vendors";
 }
