@@ -9,7 +9,7 @@ endif()
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.25)
 
-# Both come from the user as cache entries. Declaring them would shadow a project's own defaults.
+# The first two come from the user as cache entries. Declaring them would shadow a project's own defaults.
 list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES SYCL_TARGETS SYCL_COMPILER_NAME SYCL_NATIVE_TARGETS)
 
 get_filename_component(SYCL_OFFLOAD_HOME "${CMAKE_CURRENT_LIST_FILE}" REALPATH)

@@ -80,7 +80,7 @@ pub fn is_special(path: &Path) -> bool {
 }
 
 /// None if the folder cannot be read.
-pub fn files_in(folder: &str) -> impl Iterator<Item = PathBuf> {
+pub fn files_in(folder: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 

@@ -11,6 +11,7 @@ use itertools::Itertools;
 
 use super::{Contents, Toolchain};
 use crate::plan::args::{Class, Invocation};
+use crate::support::files::files_in;
 use crate::support::words::{self, joined};
 
 impl Toolchain {
@@ -80,12 +81,12 @@ fn must_and_may_go_first(ours: &[PathBuf], invocation: &Invocation) -> bool {
     let lists =
         invocation.linker_words().tuple_windows().filter(|(flag, _)| *flag == "-rpath").map(|(_, list)| list);
     let lists = Vec::from_iter(lists);
-    let is_hidden = |file: fs::DirEntry| ours.iter().any(|folder| folder.join(file.file_name()).is_file());
+    let is_hidden =
+        |file: PathBuf| ours.iter().any(|folder| folder.join(file.file_name().unwrap_or_default()).is_file());
     let is_users =
         |folder: &PathBuf| fs::canonicalize(folder).is_ok_and(|real| Contents::around(&real).is_none());
     let users = lists.iter().flat_map(env::split_paths).filter(is_users);
-    lists.iter().any(|list| list.as_bytes().ends_with(b":"))
-        && !users.flat_map(fs::read_dir).flatten().flatten().any(is_hidden)
+    lists.iter().any(|list| list.as_bytes().ends_with(b":")) && !users.flat_map(files_in).any(is_hidden)
 }
 
 /// Those that a linker's line names by path, or by `-l` and its `-L` folders.

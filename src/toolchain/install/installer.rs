@@ -5,7 +5,6 @@ use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-
 use std::thread;
 
 use anyhow::{Context, Result, ensure};

@@ -9,6 +9,7 @@ use strum::IntoEnumIterator;
 
 use super::{Installer, adapter, layout};
 use crate::exec::Workspace;
+use crate::support::files::files_in;
 use crate::toolchain::{Home, Part, corrections};
 
 impl Home {
@@ -54,10 +55,7 @@ impl Home {
             *entry == self.downloads()
                 || has_digest && (is_part || [adapter::PART_NAME, corrections::NAME].contains(&start))
         };
-        let all = fs::read_dir(self.store()).into_iter().flatten().flatten().map(|entry| entry.path());
-        let mut entries = Vec::from_iter(all.filter(is_ours));
-        entries.sort();
-        entries
+        files_in(self.store()).filter(is_ours).collect()
     }
 }
 

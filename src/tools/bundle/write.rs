@@ -10,7 +10,6 @@ use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
-use itertools::Itertools;
 
 use super::Plan;
 use super::elf::Binary;
@@ -44,8 +43,7 @@ pub fn write(plan: &Plan, folder: &Path, toolchain: &Toolchain, ourselves: &Path
         folder: workspace.path().join("bundle"),
         places: Vec::new(),
     };
-    // A library that stands for a link is linked to the file that it leads to.
-    for (place, item) in plan.items.iter().sorted_by_key(|(_, item)| matches!(item, Item::Link(_))) {
+    for (place, item) in &plan.items {
         let made = staging.make(place, item, plan.layout);
         workspace.check()?;
         made.with_context(|| format!("cannot make '{}'", folder.join(place).display()))?;

@@ -1,5 +1,7 @@
 //! Kernels' code for NVIDIA's GPUs, as text.
 
+use std::cell::LazyCell;
+
 use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 
@@ -16,19 +18,25 @@ impl Inspection {
     /// With a `target`, only its code.
     pub fn assembly(&self, language: Language, target: Option<&str>) -> Result<String> {
         let mut text = String::new();
+        let all_ptx = Vec::from_iter(
+            self.images
+                .iter()
+                .map(|image| LazyCell::new(|| Vec::from_iter(device_code::all_ptx(&image.code)))),
+        );
         for kernel in &self.kernels {
-            for image in kernel.images.iter().map(|&at| &self.images[at]) {
-                for (architecture, ptx) in device_code::all_ptx(&image.code) {
-                    let Some(name) = image.targets.iter().find(|name| name.ends_with(&architecture)) else {
+            for &at in &kernel.images {
+                let image = &self.images[at];
+                for (architecture, ptx) in &*all_ptx[at] {
+                    let Some(name) = image.targets.iter().find(|name| name.ends_with(architecture)) else {
                         continue;
                     };
                     // An architecture may lack one of its image's kernels.
-                    let Some(definition) = device_code::ptx_of_kernel(&ptx, &kernel.symbol) else { continue };
+                    let Some(definition) = device_code::ptx_of_kernel(ptx, &kernel.symbol) else { continue };
                     if target.is_none_or(|wanted| wanted == name || wanted == architecture) {
                         let code = match language {
                             Language::Ptx => definition.to_str_lossy().into_owned() + "\n",
                             Language::Sass => {
-                                resources::machine_code(&image.code, &kernel.symbol, &architecture)?
+                                resources::machine_code(&image.code, &kernel.symbol, architecture)?
                             }
                         };
                         text += &format!("// {}, for {name}\n{code}\n", kernel.name);

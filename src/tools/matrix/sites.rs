@@ -10,7 +10,6 @@ use clap::ValueEnum;
 
 use super::Cell;
 use super::project::folder_name;
-
 use crate::support::diag::to_stderr;
 use crate::toolchain::{Device, Home, Installer, Part, Toolchain};
 
