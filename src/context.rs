@@ -31,16 +31,6 @@ impl Driver {
     pub fn workspace(&self) -> Result<Workspace> {
         Workspace::new_in(&env::temp_dir(), &self.ourselves)
     }
-
-    pub fn has_run_path(&self) -> bool {
-        self.invocation.wants_run_path() && self.invocation.links_dynamically()
-    }
-
-    /// The folder in which a program looks for the SYCL runtime, unless the command has it already.
-    pub fn run_path(&self) -> Option<PathBuf> {
-        (self.has_run_path() && !self.toolchain.is_in_run_path(&self.invocation))
-            .then(|| self.toolchain.libraries())
-    }
 }
 
 /// What the flags and variables say about how fast a build goes.

@@ -142,10 +142,10 @@ impl Link {
                 line.load_libm_before(runtime);
             }
             // Another DPC++ on `LD_LIBRARY_PATH` would lack our adapter, and the GPU would vanish.
-            if build.driver.has_run_path() && needs_our_adapter(&requested, &selection) {
+            if invocation.has_run_path() && needs_our_adapter(&requested, &selection) {
                 line.put_run_path_first();
             }
-            executor.add(line.link(&product, build.driver.run_path().as_deref(), &self.output))?;
+            executor.add(line.link(&product, &self.output))?;
         }
         executor.finish(|_| true)?;
         if invocation.is_dry_run() {

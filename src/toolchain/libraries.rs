@@ -156,11 +156,11 @@ impl Toolchain {
         {
             flags.extend(["-Xlinker".into(), joined("-rpath-link=", root.join("for-linker"))]);
         }
-        if invocation.wants_run_path() {
-            if !invocation.is_sycl() && (needs_toolchain || self.is_needed_at_run_time(invocation)) {
+        if invocation.has_run_path() {
+            if invocation.is_sycl() || needs_toolchain || self.is_needed_at_run_time(invocation) {
                 run_path.push(self.libraries());
             }
-            self.add_run_path(run_path, invocation)?;
+            self.add_run_path(&run_path, invocation)?;
             // oneAPI's libraries need the toolchain's, and have no run path of their own to find them
             // by. Unlike DT_RUNPATH, the program's DT_RPATH serves them too.
             flags.extend(needs_toolchain.then(|| "-Wl,--disable-new-dtags".into()));

@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::Result;
@@ -15,15 +15,18 @@ use crate::support::files::files_in;
 use crate::support::words::{self, joined};
 
 impl Toolchain {
-    /// Adds the folders after the user's own, unless CMake would then leave an empty entry before them.
-    pub(super) fn add_run_path(&self, mut folders: Vec<PathBuf>, invocation: &mut Invocation) -> Result<()> {
-        let with_runtime =
-            [&folders[..], &Vec::from_iter(invocation.is_sycl().then(|| self.libraries()))].concat();
-        let mut place = invocation.arguments.len();
-        if invocation.links_dynamically() && must_and_may_go_first(&with_runtime, invocation) {
-            (folders, place) = (with_runtime, 0);
+    /// Adds the folders after the user's own. CMake ends its run path with a colon, and takes it out when it
+    /// installs the program. If more followed, an empty entry would stay, which means the current folder. So
+    /// there ours go first, behind only those of the user's whose libraries they would hide.
+    pub(super) fn add_run_path(&self, folders: &[PathBuf], invocation: &mut Invocation) -> Result<()> {
+        let lists = Vec::from_iter(run_paths(invocation));
+        let (mut first, mut place) = (Vec::new(), invocation.arguments.len());
+        if !folders.is_empty() && lists.iter().any(|list| list.as_bytes().ends_with(b":")) {
+            let users = lists.iter().flat_map(env::split_paths).filter(|own| is_hidden(own, folders));
+            (first, place) = (users.map(|own| lasting(&own, invocation.linked_output())).collect(), 0);
         }
-        let words = folders.iter().unique().flat_map(|folder| ["-Xlinker".into(), entry_for(folder)]);
+        let words =
+            first.iter().chain(folders).unique().flat_map(|folder| ["-Xlinker".into(), entry_for(folder)]);
         invocation.arguments.splice(
             place..place,
             Invocation::parse(words::without_unused_warning(words.collect()))?.arguments,
@@ -31,17 +34,9 @@ impl Toolchain {
         Ok(())
     }
 
-    /// Whether the command has the SYCL runtime's folder in its run path.
-    pub fn is_in_run_path(&self, invocation: &Invocation) -> bool {
-        invocation.linker_words().contains(&entry_for(&self.libraries()))
-    }
-
     /// Whether a link without `-fsycl` takes a shared library from the toolchain, such as OpenMP's. Only such
     /// a link gets the toolchain's folder, since that also has a C++ library and a zlib.
     pub(super) fn is_needed_at_run_time(&self, invocation: &Invocation) -> bool {
-        if !invocation.links_dynamically() {
-            return false;
-        }
         let (mut flags, mut users) = (Vec::new(), Vec::new());
         for argument in &invocation.arguments {
             match &argument.class {
@@ -75,18 +70,27 @@ fn entry_for(folder: &Path) -> OsString {
     joined("-rpath=", folder.join(""))
 }
 
-/// CMake ends its own run path with a colon, and takes it out when it installs the program. If more follows,
-/// an empty entry stays, which means the current folder. Going first must not hide a library of the user's.
-fn must_and_may_go_first(ours: &[PathBuf], invocation: &Invocation) -> bool {
-    let lists =
-        invocation.linker_words().tuple_windows().filter(|(flag, _)| *flag == "-rpath").map(|(_, list)| list);
-    let lists = Vec::from_iter(lists);
-    let is_hidden =
-        |file: PathBuf| ours.iter().any(|folder| folder.join(file.file_name().unwrap_or_default()).is_file());
-    let is_users =
-        |folder: &PathBuf| fs::canonicalize(folder).is_ok_and(|real| Contents::around(&real).is_none());
-    let users = lists.iter().flat_map(env::split_paths).filter(is_users);
-    lists.iter().any(|list| list.as_bytes().ends_with(b":")) && !users.flat_map(files_in).any(is_hidden)
+fn run_paths(invocation: &Invocation) -> impl Iterator<Item = &OsString> {
+    invocation.linker_words().tuple_windows().filter(|(flag, _)| *flag == "-rpath").map(|(_, list)| list)
+}
+
+/// Whether a folder of the user's has a library that one of ours has too.
+fn is_hidden(folder: &Path, ours: &[PathBuf]) -> bool {
+    let is_ours_too =
+        |file: PathBuf| ours.iter().any(|own| own.join(file.file_name().unwrap_or_default()).is_file());
+    fs::canonicalize(folder).is_ok_and(|real| Contents::around(&real).is_none())
+        && files_in(folder).any(is_ours_too)
+}
+
+/// An installed program must not look in its build tree, so a folder there is named from the program's own.
+fn lasting(folder: &Path, output: &Path) -> PathBuf {
+    let from_output = || {
+        let (folder, origin) =
+            (fs::canonicalize(folder).ok()?, fs::canonicalize(path::absolute(output).ok()?.parent()?).ok()?);
+        folder.ancestors().find(|tree| tree.join("CMakeCache.txt").is_file())?;
+        Some(Path::new("$ORIGIN").join(pathdiff::diff_paths(folder, origin)?))
+    };
+    from_output().unwrap_or(folder.into())
 }
 
 /// Those that a linker's line names by path, or by `-l` and its `-L` folders.

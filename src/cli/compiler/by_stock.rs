@@ -22,16 +22,10 @@ pub fn hand_over(driver: &Driver, reason: &HandOver) -> Result<()> {
     }
     let Driver { invocation, toolchain, .. } = driver;
     let mut args = toolkit_flags(&toolchain.home, invocation);
-    if invocation.links() && driver.has_run_path() {
-        args.extend(
-            driver
-                .run_path()
-                .into_iter()
-                .flat_map(|folder| ["-Xlinker".into(), words::joined("-rpath=", folder)]),
-        );
-        if Vendor::all_of(invocation).iter().any(|vendor| vendor.traits().runtime.has_our_adapter) {
-            args.push("-Wl,--disable-new-dtags".into());
-        }
+    let needs_our_adapter =
+        Vendor::all_of(invocation).iter().any(|vendor| vendor.traits().runtime.has_our_adapter);
+    if invocation.links() && invocation.has_run_path() && needs_our_adapter {
+        args.push("-Wl,--disable-new-dtags".into());
     }
     args.extend(invocation.for_clang());
     if let Some(headers) = toolchain.corrections()?

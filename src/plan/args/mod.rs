@@ -177,11 +177,6 @@ impl Invocation {
             && !self.flags().any(|flag| table::stops_before_linking(&flag.text()))
     }
 
-    /// Whether what it links can load shared libraries.
-    pub fn links_dynamically(&self) -> bool {
-        !["-r", "-static", "-static-pie"].iter().any(|flag| self.has(flag))
-    }
-
     pub fn is_verbose(&self) -> bool {
         self.has("-v") || self.has("--verbose")
     }
@@ -191,8 +186,9 @@ impl Invocation {
     }
 
     /// Whether a program is to find the toolchain's libraries without `LD_LIBRARY_PATH`.
-    pub fn wants_run_path(&self) -> bool {
+    pub fn has_run_path(&self) -> bool {
         self.switch("-frtlib-add-rpath", "-fno-rtlib-add-rpath") != Some(false)
+            && !["-r", "-static", "-static-pie"].iter().any(|flag| self.has(flag))
     }
 
     pub fn reads_stdin(&self) -> bool {

@@ -102,11 +102,8 @@ impl Line {
         self.words.insert(0, Word::Text("--disable-new-dtags".into()));
     }
 
-    pub fn link(&self, wrappers: &[File], run_path: Option<&Path>, output: &Path) -> Job {
-        let mut job = self.job(Phase::HostLink, wrappers);
-        job.args.extend(run_path.into_iter().flat_map(|path| [Arg::text("-rpath"), Arg::text(path)]));
-        job.product = Some(output.to_owned());
-        job
+    pub fn link(&self, wrappers: &[File], output: &Path) -> Job {
+        Job { product: Some(output.to_owned()), ..self.job(Phase::HostLink, wrappers) }
     }
 }
 
