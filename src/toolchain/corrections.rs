@@ -14,9 +14,10 @@ macro_rules! files {
     ($($path:literal),*) => { [$(($path, include_str!(concat!("../../toolchains/corrections/", $path)))),*] };
 }
 
-const FILES: [(&str, &str); 6] = files![
+const FILES: [(&str, &str); 7] = files![
     "standard/cmath", "standard/complex", "standard/string.h", "all/sycl/builtins.hpp",
-    "standard/__sycl_offload_complex.hpp", "before-sm_70/sycl/detail/spirv.hpp"
+    "all/sycl/__spirv/spirv_vars.hpp", "standard/__sycl_offload_complex.hpp",
+    "before-sm_70/sycl/detail/spirv.hpp"
 ];
 
 /// Their folder in a store. It is named by their content, so it never changes once it is there.

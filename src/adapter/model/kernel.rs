@@ -6,10 +6,10 @@ use std::sync::{Mutex, MutexGuard};
 
 use super::arguments::{Arguments, MOST_ARGUMENTS};
 use super::device::per_device;
-use super::geometry::{Bounds, Limits};
+use super::geometry::{Bounds, Cover, Limits};
 use super::{Argument, Device, NdRange, Program};
 use crate::backend::{self, Function, Launch, Stream};
-use crate::types::{ArgumentList, Error, Lazy, Properties, Quantity, Result, Shape, Shared, lock};
+use crate::types::{ArgumentList, Error, Lazy, Properties, Quantity, Result, Shared, lock};
 
 pub struct Kernel {
     pub program: Shared<Program>,
@@ -23,23 +23,23 @@ pub struct Kernel {
 pub struct Call {
     pub arguments: Arguments,
     /// Kept because choosing a shape can take longer than the launch itself.
-    last_shape: Option<KnownShape>,
-    /// The arguments and then the offset, if the last range had one.
-    with_offset: ArgumentList,
+    last_cover: Option<KnownCover>,
+    /// The arguments and then the twin's own, if that ran last.
+    for_twin: ArgumentList,
 }
 
 #[derive(Clone)]
-struct KnownShape {
+struct KnownCover {
     device: usize,
     range: NdRange,
-    shape: Shape,
+    cover: Cover,
 }
 
 #[derive(Default)]
 struct Variants {
     plain: Lazy<Entry>,
-    /// The copy that takes a global offset. A kernel that reads no id has none.
-    with_offset: Lazy<Option<Entry>>,
+    /// The copy that takes a global offset, or a description of its range. A kernel that reads no id has none.
+    twin: Lazy<Option<Entry>>,
 }
 
 /// A kernel's code on one device.
@@ -68,17 +68,10 @@ impl Entry {
             sub_group_size: device.sub_group_size,
             threads,
             threads_with_registers: threads.min(function.max_threads()?),
+            abilities: bounds.abilities,
         };
         let static_local_bytes = function.static_local_bytes()?;
         Ok(Self { function, bounds, limits, static_local_bytes })
-    }
-
-    #[cold]
-    fn shape(&self, device: &Device, range: &NdRange) -> Result<KnownShape> {
-        let block = self.limits.work_group(range)?;
-        let grid = array::from_fn(|axis| (range.global[axis] / block[axis]) as u32);
-        let shape = Shape { grid, block: block.map(|size| size as u32) };
-        Ok(KnownShape { device: device.index(), range: *range, shape })
     }
 
     /// Works out the local and the buffer arguments, and gives the size of dynamic local memory.
@@ -90,20 +83,17 @@ impl Entry {
         Ok(bytes as u32)
     }
 
-    /// Fills `list` with the arguments and then the offset.
+    /// Fills `list` with the arguments and then the twin's own.
     #[inline(never)]
-    fn append_offset<'a>(
+    fn append_words<'a>(
         &self,
         arguments: &ArgumentList,
-        offset: [usize; 3],
+        words: [u32; 3],
         list: &'a mut ArgumentList,
-    ) -> Result<&'a mut ArgumentList> {
-        if offset.iter().any(|&axis| u32::try_from(axis).is_err()) {
-            return Err(Error::Refused("a global offset must fit in 32 bits".into()));
-        }
+    ) -> &'a mut ArgumentList {
         let mut count = arguments.values().len();
         if list.values().len() != count + 1 {
-            // The offset is the last parameter, even if the runtime has set more arguments than there are.
+            // They are the last parameter, even if the runtime has set more arguments than there are.
             if let Some(sizes) = self.function.parameter_sizes(count + 1) {
                 count = sizes.len().saturating_sub(1);
             }
@@ -111,8 +101,8 @@ impl Entry {
         for (index, value) in arguments.values()[..count].iter().enumerate() {
             list.set(index, value);
         }
-        list.set(count, offset.map(|axis| (axis as u32).to_ne_bytes()).as_flattened());
-        Ok(list)
+        list.set(count, words.map(u32::to_ne_bytes).as_flattened());
+        list
     }
 
     fn make_room(&self, device: &Device, dynamic_bytes: usize) -> Result {
@@ -154,12 +144,25 @@ impl Kernel {
     }
 
     #[inline(never)]
-    fn with_offset(&self, device: &Device) -> Result<Option<&Entry>> {
+    fn twin(&self, device: &Device) -> Result<Option<&Entry>> {
         let find = || {
             let symbol = CString::new([self.name.as_bytes(), b"_with_offset"].concat()).unwrap_or_default();
             Entry::find(&self.program, device, &symbol, &self.name)
         };
-        self.on_devices[device.index()].with_offset.get_or_make(find).map(Option::as_ref)
+        self.on_devices[device.index()].twin.get_or_make(find).map(Option::as_ref)
+    }
+
+    #[cold]
+    fn cover(&self, device: &Device, range: &NdRange) -> Result<KnownCover> {
+        let mut cover = self.on(device)?.limits.cover(range)?;
+        if cover.twin.is_some() {
+            cover = match self.twin(device)? {
+                // It may need more registers.
+                Some(twin) => twin.limits.cover(range)?,
+                None => Cover { twin: None, ..cover },
+            };
+        }
+        Ok(KnownCover { device: device.index(), range: *range, cover })
     }
 
     pub fn argument_count(&self) -> Result<usize> {
@@ -188,7 +191,7 @@ impl Kernel {
         stream: &Stream,
         range: &NdRange,
         reserved_bytes: usize,
-        start: impl FnOnce(&Launch) -> Result,
+        start: impl Fn(&Launch) -> Result,
     ) -> Result {
         if range.is_empty() {
             return Ok(());
@@ -197,7 +200,27 @@ impl Kernel {
         if !call.arguments.are_all_given() {
             call.arguments.bring_buffers_to(stream)?;
         }
-        start(&self.prepare(device, &mut call, range, reserved_bytes)?)
+        match self.prepare(device, &mut call, range, reserved_bytes) {
+            Ok(launch) => start(&launch),
+            Err(_) => self.run_in_parts(device, &mut call, range, reserved_bytes, &start),
+        }
+    }
+
+    #[cold]
+    fn run_in_parts(
+        &self,
+        device: &Device,
+        call: &mut Call,
+        range: &NdRange,
+        reserved_bytes: usize,
+        start: &dyn Fn(&Launch) -> Result,
+    ) -> Result {
+        match self.on(device)?.limits.halves(range) {
+            Some(halves) => halves
+                .iter()
+                .try_for_each(|half| self.run_in_parts(device, call, half, reserved_bytes, start)),
+            None => start(&self.prepare(device, call, range, reserved_bytes)?),
+        }
     }
 
     /// For a range that is not empty.
@@ -205,28 +228,27 @@ impl Kernel {
     pub(super) fn prepare<'a>(
         &'a self,
         device: &Device,
-        Call { arguments, last_shape, with_offset }: &'a mut Call,
+        Call { arguments, last_cover, for_twin }: &'a mut Call,
         range: &NdRange,
         reserved_bytes: usize,
     ) -> Result<Launch<'a>> {
-        let shifted = if range.offset == [0; 3] { None } else { self.with_offset(device)? };
-        let entry = match shifted {
-            Some(entry) => entry,
-            None => self.on(device)?,
-        };
-        last_shape.take_if(|known| known.device != device.index() || known.range != *range);
-        let known = match last_shape {
+        last_cover.take_if(|known| known.device != device.index() || known.range != *range);
+        let KnownCover { cover, .. } = match last_cover {
             Some(known) => known,
-            None => last_shape.insert(entry.shape(device, range)?),
+            None => last_cover.insert(self.cover(device, range)?),
+        };
+        let entry = match cover.twin {
+            None => self.on(device)?,
+            Some(_) => self.twin(device)?.ok_or(Error::NoSuchKernel)?,
         };
         let local_bytes = match reserved_bytes {
             0 if arguments.are_all_given() => 0,
             _ => entry.place(device, arguments, reserved_bytes)?,
         };
-        let list = match shifted {
+        let list = match cover.twin {
             None => &mut arguments.list,
-            Some(_) => entry.append_offset(&arguments.list, range.offset, with_offset)?,
+            Some(words) => entry.append_words(&arguments.list, words, for_twin),
         };
-        Launch::new(&entry.function, &known.shape, local_bytes, list)
+        Launch::new(&entry.function, &cover.shape, local_bytes, list)
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ffi::{CStr, CString};
 
-use super::geometry::Bounds;
+use super::geometry::{Abilities, Bounds};
 
 #[derive(Default)]
 pub struct Metadata {
@@ -31,6 +31,7 @@ impl Metadata {
             b"max_work_group_size" => bounds.largest = Some(numbers),
             b"max_linear_work_group_size" => bounds.largest_total = Some(numbers[0]),
             b"reqd_sub_group_size" => bounds.sub_group = Some(numbers[0]),
+            b"range_abilities" => bounds.abilities = Abilities(numbers[0]),
             _ => {}
         }
     }

@@ -132,9 +132,9 @@ pub fn suggest_work_group(
     global: Array<usize>,
     local: OutArray<usize>,
 ) -> Result {
-    let mut range = nd_range(dimensions, &offset, &global, None)?;
-    range.global = range.global.map(|size| size.max(1));
-    let chosen = kernel.get()?.on(&queue.get()?.device)?.limits.work_group(&range)?;
+    let global = nd_range(dimensions, &offset, &global, None)?.global.map(|size| size.max(1));
+    let limits = kernel.get()?.on(&queue.get()?.device)?.limits;
+    let chosen = limits.required.unwrap_or_else(|| limits.choose(global));
     local.put(dimensions, &chosen[..dimensions.get()])
 }
 

@@ -47,6 +47,17 @@ impl<'c> Builder<'c> {
         Self::before(first.expect("a body ends with a terminator"))
     }
 
+    /// The same, for code that will split the first block. A variable behind it would lose its fixed place.
+    pub fn after_variables(function: Value<'c>) -> Self {
+        let is_variable = |it: &Value| it.opcode() == Some(Opcode::ALLOCA) && it.has_fixed_place();
+        let builder = Self::at_start(function);
+        for variable in Vec::from_iter(function.instructions().skip_while(is_variable).filter(is_variable)) {
+            llvm!(LLVMInstructionRemoveFromParent(variable.raw));
+            llvm!(LLVMInsertIntoBuilder(builder.raw, variable.raw));
+        }
+        builder
+    }
+
     pub fn alloca(&self, ty: Type<'c>, count: Option<Value<'c>>) -> Value<'c> {
         Value::new(llvm!(LLVMBuildArrayAlloca(
             self.raw,

@@ -152,6 +152,7 @@ api! {
     LLVMGetInstructionParent(Ref) -> Ref;
     LLVMGetInstructionOpcode(Ref) -> c_int;
     LLVMInstructionEraseFromParent(Ref);
+    LLVMInstructionRemoveFromParent(Ref);
     LLVMGetICmpPredicate(Ref) -> c_int;
     LLVMGetFCmpPredicate(Ref) -> c_int;
     LLVMGetCalledFunctionType(Ref) -> Ref;
@@ -181,6 +182,7 @@ api! {
     LLVMCreateBuilderInContext(Ref) -> Ref;
     LLVMDisposeBuilder(Ref);
     LLVMPositionBuilderBefore(Ref, Ref);
+    LLVMInsertIntoBuilder(Ref, Ref);
     LLVMBuildArrayAlloca(Ref, Ref, Ref, Text) -> Ref;
     LLVMBuildLoad2(Ref, Ref, Ref, Text) -> Ref;
     LLVMBuildStore(Ref, Ref, Ref) -> Ref;
@@ -189,6 +191,7 @@ api! {
     LLVMBuildPointerCast(Ref, Ref, Ref, Text) -> Ref;
     LLVMBuildBinOp(Ref, c_int, Ref, Ref, Text) -> Ref;
     LLVMGetInlineAsm(Ref, Text, usize, Text, usize, c_int, c_int, c_int, c_int) -> Ref;
+    LLVMGetInlineAsmAsmString(Ref, *mut usize) -> Text;
     LLVMBuildCall2(Ref, Ref, Ref, *const Ref, c_uint, Text) -> Ref;
     LLVMBuildInsertValue(Ref, Ref, Ref, c_uint, Text) -> Ref;
     LLVMBuildInsertElement(Ref, Ref, Ref, Ref, Text) -> Ref;

@@ -100,6 +100,17 @@ impl<'c> Value<'c> {
         self.set_string_attribute(WHOLE_FUNCTION, name, value);
     }
 
+    /// One of LLVM's own attributes, such as `sret`.
+    fn own_attribute(self, index: u32, name: &str) -> Option<Ref> {
+        let kind = llvm!(LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()));
+        Some(llvm!(LLVMGetEnumAttributeAtIndex(self.function(), index, kind))).filter(|it| !it.is_null())
+    }
+
+    /// For one of LLVM's own, such as `convergent`.
+    pub fn has_attribute(self, name: &str) -> bool {
+        self.own_attribute(WHOLE_FUNCTION, name).is_some()
+    }
+
     /// Removes a string attribute, or one of LLVM's own such as `memory`.
     pub fn remove_attribute(self, name: &str) {
         match llvm!(LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len())) {
@@ -125,9 +136,7 @@ impl<'c> Value<'c> {
 
     /// The type that the function returns through its first parameter.
     pub fn returned_by_pointer(self) -> Option<Type<'c>> {
-        let kind = llvm!(LLVMGetEnumAttributeKindForName(c"sret".as_ptr(), 4));
-        let attribute = llvm!(LLVMGetEnumAttributeAtIndex(self.function(), 1, kind));
-        (!attribute.is_null()).then(|| Type::new(llvm!(LLVMGetTypeAttributeValue(attribute))))
+        self.own_attribute(1, "sret").map(|attribute| Type::new(llvm!(LLVMGetTypeAttributeValue(attribute))))
     }
 }
 

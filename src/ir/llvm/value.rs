@@ -148,6 +148,11 @@ impl<'c> Value<'c> {
         uses.map(|used| Self::new(llvm!(LLVMGetUser(used)))).collect()
     }
 
+    /// Whether it is one of those.
+    pub fn is_unused_constant(self) -> bool {
+        self.is_compound_constant() && self.users().into_iter().all(Self::is_unused_constant)
+    }
+
     pub fn replace_uses(self, with: Self) {
         assert_eq!(self.ty(), with.ty());
         llvm!(LLVMReplaceAllUsesWith(self.raw, with.raw));
@@ -193,9 +198,25 @@ impl<'c> Value<'c> {
         }))
     }
 
+    pub fn callee(self) -> Option<Self> {
+        self.operands().next_back().filter(|_| self.opcode() == Some(Opcode::CALL))
+    }
+
+    /// Whether it calls the function, and does not also pass it on.
+    pub fn is_call_of(self, function: Self) -> bool {
+        self.callee() == Some(function) && !self.operands().rev().skip(1).any(|it| it == function)
+    }
+
+    /// The text of the inline assembly that a call runs.
+    pub fn assembly(self) -> Option<String> {
+        let (callee, mut length) = (self.callee().filter(|it| it.kind() == kind::INLINE_ASSEMBLY)?, 0);
+        let start = llvm!(LLVMGetInlineAsmAsmString(callee.raw, &mut length));
+        Some(ffi::text(start, length))
+    }
+
     /// The signature with which a call goes through a pointer.
     pub fn indirect_signature(self) -> Option<Type<'c>> {
-        let callee = self.operands().next_back().filter(|_| self.opcode() == Some(Opcode::CALL))?;
+        let callee = self.callee()?;
         let is_direct = callee.is_global() || callee.kind() == kind::INLINE_ASSEMBLY;
         (!is_direct).then(|| Type::new(llvm!(LLVMGetCalledFunctionType(self.raw))))
     }

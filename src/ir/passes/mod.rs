@@ -9,6 +9,7 @@ pub mod kernel_names;
 pub mod printf;
 pub mod private_memory;
 pub mod properties;
+pub mod ranges;
 pub mod requirements;
 pub mod scratch;
 pub mod spec_constants;

@@ -20,9 +20,8 @@ pub fn hide_addresses(module: &Module) {
 }
 
 fn hide_address(variable: Value) {
-    let marks_lifetime = |user: &Value| {
-        user.operands().next_back().is_some_and(|callee| callee.name().starts_with("llvm.lifetime."))
-    };
+    let marks_lifetime =
+        |user: &Value| user.callee().is_some_and(|callee| callee.name().starts_with("llvm.lifetime."));
     let users = Vec::from_iter(variable.users().into_iter().filter(|user| !marks_lifetime(user)));
     let hidden = Builder::after(variable).through_assembly(variable, "=v,0");
     for user in users {

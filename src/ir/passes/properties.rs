@@ -2,7 +2,7 @@
 
 use super::device_globals::{Info, Kind};
 use super::requirements::{SUB_GROUP_SIZE, numbers};
-use super::{reaching, scratch};
+use super::{ranges, reaching, scratch};
 use crate::formats::properties::{Properties, Value as Property, set};
 use crate::ir::llvm::{Module, Value};
 
@@ -140,6 +140,10 @@ pub fn program_metadata(module: &Module, variables: &[(String, Info)], propertie
         ("max_linear_work_group_size", "max_linear_work_group_size", false),
     ];
     for function in module.functions() {
+        if let Some(abilities) = function.attribute(ranges::ABILITIES).and_then(|text| text.parse().ok()) {
+            let key = format!("{}@range_abilities", function.name());
+            properties.add(set::PROGRAM_METADATA, key, Property::Number(abilities));
+        }
         for (list, key, is_array) in lists {
             let values: Vec<u32> =
                 numbers(function, list).unwrap_or_default().into_iter().map(|n| n as u32).collect();

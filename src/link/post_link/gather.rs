@@ -31,7 +31,7 @@ pub fn gather<'c>(link: &PostLink, context: &'c Context, index: &Index, unit: &U
     if !link.request.target.takes_spirv() {
         module = module.sorted()?;
     }
-    pipeline::after_gathering(&module, link.vendor);
+    pipeline::after_gathering(&mut module, link.vendor);
     Ok(module)
 }
 

@@ -9,7 +9,7 @@ use crate::formats::properties::{Properties, Value as Property, set};
 use crate::ir::llvm::{Module, Value};
 use crate::ir::passes::spec_constants::{self, Mode};
 use crate::ir::passes::{
-    arguments, cleanup, device_globals, intrinsics, joint_matrix, kernel_names, printf, properties,
+    arguments, cleanup, device_globals, intrinsics, joint_matrix, kernel_names, printf, properties, ranges,
     requirements, scratch, virtual_functions, vtables,
 };
 use crate::plan::vendor::{Correction, Vendor};
@@ -31,7 +31,7 @@ pub fn with_bodies(module: &Module, vendor: Vendor) {
 }
 
 /// For an object's kernels together with all that they reach.
-pub fn after_gathering(module: &Module, vendor: Vendor) {
+pub fn after_gathering(module: &mut Module, vendor: Vendor) {
     module.functions().for_each(|function| function.remove_attribute(kernel_names::FUNCTION_OBJECT));
     vtables::define_missing(module);
     scratch::apply(module);
@@ -40,6 +40,9 @@ pub fn after_gathering(module: &Module, vendor: Vendor) {
     }
     if vendor.needs(Correction::ScratchBarriers) {
         scratch::add_barriers(module);
+    }
+    if vendor.needs(Correction::Ranges) {
+        ranges::apply(module);
     }
 }
 
