@@ -1,4 +1,4 @@
-//! Compiles an adapter for each back end, for the driver to embed, with the profile and flags of this build.
+//! Compiles the libraries that the driver embeds, with the profile and flags of this build.
 //!
 //! It calls `rustc` itself. Stable Cargo cannot hand one package the library of another, and `cargo package`
 //! would leave out a nested package.
@@ -7,18 +7,17 @@ use std::env;
 use std::path::Path;
 use std::process::Command;
 
-const FOLDER: &str = "src/adapter";
-/// Each has a crate root `ur_adapter_NAME.rs`, and becomes `libur_adapter_NAME.so` in `OUT_DIR`.
-const BACK_ENDS: &[&str] = &["cuda"];
+/// Each one's folder, and the name of its crate root there. It becomes `libNAME.so` in `OUT_DIR`.
+const LIBRARIES: &[(&str, &str)] = &[("src/adapter", "ur_adapter_cuda"), ("src/preload", "snapshot")];
 
 fn main() {
-    println!("cargo::rerun-if-changed={FOLDER}");
-    for back_end in BACK_ENDS {
-        compile(&format!("ur_adapter_{back_end}"));
+    for (folder, library) in LIBRARIES {
+        println!("cargo::rerun-if-changed={folder}");
+        compile(folder, library);
     }
 }
 
-fn compile(library: &str) {
+fn compile(folder: &str, library: &str) {
     let required = |name| env::var(name).unwrap_or_else(|_| panic!("Cargo sets {name}"));
     let optional = |name| env::var(name).ok().filter(|value| !value.is_empty());
 
@@ -26,7 +25,7 @@ fn compile(library: &str) {
     let mut rustc = Command::new(programs.next().unwrap_or_default());
     rustc
         .args(programs)
-        .arg(format!("{FOLDER}/{library}.rs"))
+        .arg(format!("{folder}/{library}.rs"))
         .arg(format!("--crate-name={library}"))
         .args(["--edition=2024", "--crate-type=cdylib", "--cap-lints=allow"])
         .arg(format!("--target={}", required("TARGET")))

@@ -128,6 +128,10 @@ impl Cache {
         fs::metadata(self.path(name)).and_then(|file| file.modified()).ok()
     }
 
+    pub fn count_plain_compile(&self, reason: &str) {
+        *self.tally().plain_compiles.entry(reason.into()).or_default() += 1;
+    }
+
     pub fn count_hit(&self) {
         self.tally().hits += 1;
     }
@@ -160,7 +164,7 @@ impl Cache {
 
 impl Drop for Cache {
     fn drop(&mut self) {
-        let tally = *self.tally();
+        let tally = self.tally().clone();
         if tally != Statistics::default() {
             let _ = self.upkeep().settle(tally);
         }

@@ -1,5 +1,7 @@
 //! The statistics, the size limit, and emptying.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -10,12 +12,23 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 const STATISTICS: &str = "statistics.json";
+const MOST_REASONS: usize = 200;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Statistics {
     pub hits: u64,
     pub misses: u64,
     pub bytes: u64,
+    /// Why front ends had to read all their headers, and how many did.
+    #[serde(default)]
+    pub plain_compiles: BTreeMap<String, u64>,
+}
+
+impl Statistics {
+    /// The commonest first.
+    pub fn reasons(&self) -> impl Iterator<Item = (String, u64)> {
+        self.plain_compiles.clone().into_iter().sorted_by_key(|(_, count)| Reverse(*count))
+    }
 }
 
 pub struct Upkeep {
@@ -51,12 +64,18 @@ impl Upkeep {
         let mut file = File::options().create(true).append(true).open(self.entries.join(STATISTICS))?;
         file.lock()?;
         let old = self.recorded();
-        let estimate = old.map(|old| old.bytes.saturating_add(tally.bytes));
+        let estimate = old.as_ref().map(|old| old.bytes.saturating_add(tally.bytes));
         let old = old.unwrap_or_default();
+        let mut plain_compiles = tally.plain_compiles;
+        for (reason, count) in old.reasons().take(MOST_REASONS) {
+            let total = plain_compiles.entry(reason).or_default();
+            *total = total.saturating_add(count);
+        }
         let new = Statistics {
             hits: old.hits.saturating_add(tally.hits),
             misses: old.misses.saturating_add(tally.misses),
             bytes: estimate.filter(|&bytes| bytes <= self.limit).unwrap_or_else(|| self.evict()),
+            plain_compiles,
         };
         file.set_len(0)?;
         file.write_all(&serde_json::to_vec(&new)?)

@@ -12,5 +12,6 @@ mod transcript;
 mod workspace;
 
 pub use executor::{Executor, Options};
+pub use permits::total_memory;
 pub use task::{Done, Task, show};
 pub use workspace::{Workspace, reap};

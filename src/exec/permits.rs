@@ -108,12 +108,22 @@ fn machine_has_room() -> bool {
     !is_busy && [free_in_container(), on_machine()].into_iter().flatten().all(|free| free >= MEMORY_PER_JOB)
 }
 
+/// The machine's, or its container's limit.
+pub fn total_memory() -> Option<u64> {
+    container_limit().into_iter().chain(Meminfo::current().ok().map(|memory| memory.mem_total)).min()
+}
+
+fn container_limit() -> Option<u64> {
+    fs::read_to_string("/sys/fs/cgroup/memory.max").ok()?.trim().parse().ok()
+}
+
 /// Cached files do not count as used, since the kernel drops them at need.
 fn free_in_container() -> Option<u64> {
-    let read = |name| fs::read_to_string(format!("/sys/fs/cgroup/memory.{name}")).ok();
-    let limit: u64 = read("max")?.trim().parse().ok()?;
-    let used = read("stat")?.lines().find_map(|line| line.strip_prefix("anon ")?.parse().ok())?;
-    Some(limit.saturating_sub(used))
+    let used = fs::read_to_string("/sys/fs/cgroup/memory.stat")
+        .ok()?
+        .lines()
+        .find_map(|line| line.strip_prefix("anon ")?.parse().ok())?;
+    Some(container_limit()?.saturating_sub(used))
 }
 
 #[cfg(test)]

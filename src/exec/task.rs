@@ -1,6 +1,7 @@
 //! One job at work on its own thread. Each process that it starts is a step, which the executor sees.
 
 use std::cell::Cell;
+use std::ffi::OsStr;
 use std::io::{self, PipeReader, Read, Seek, SeekFrom, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -90,7 +91,21 @@ impl Task<'_> {
 
     /// Runs one process, which may touch only the files of this job's side and those that the job names.
     pub fn run(&self, step: Job) -> Result<Output> {
-        self.watch(step, |command| self.workspace.run(command))
+        self.run_with(step, &[])
+    }
+
+    /// The same, with more in its environment.
+    pub fn run_with(&self, step: Job, variables: &[(&str, &OsStr)]) -> Result<Output> {
+        self.watch(step, |command| {
+            self.workspace.run(
+                &variables.iter().fold(command.clone(), |command, (name, value)| command.env(name, value)),
+            )
+        })
+    }
+
+    /// A step that a process which is running already does for us.
+    pub fn run_elsewhere<T>(&self, step: Job, wait: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.watch(step, |_| Ok(wait()))?
     }
 
     /// Runs the job's own preprocessor until `read` has had enough of its output. Also gives its messages so far.

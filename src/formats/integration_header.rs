@@ -42,6 +42,36 @@ fn descriptions(header: &[u8]) -> impl Iterator<Item = (&str, &[u8])> {
     })
 }
 
+/// Those after the head come with the number of their first line, and open and close their own namespaces.
+pub struct Parts<'a> {
+    /// Includes and macros.
+    pub head: &'a [u8],
+    /// Of the classes that name kernels.
+    pub declarations: (usize, Vec<u8>),
+    /// The variable whose constructor registers the device globals.
+    pub registrar: Option<(usize, Vec<u8>)>,
+    pub descriptions: (usize, Vec<u8>),
+}
+
+/// `None` if it has anything else, as it does for a free function's kernel.
+pub fn parts(header: &[u8]) -> Option<Parts<'_>> {
+    const TABLES: &str = "// names of all kernels defined in the corresponding source\n";
+    const CLOSING: &[u8] = b"}}}\n";
+    let declarations = header.find(DECLARATIONS)?;
+    let opening = declarations + header[declarations..].find(OPENING)?;
+    let tables = opening + header[opening..].find(TABLES)?;
+    let line = |at: usize| header[..at].find_iter("\n").count() + 1;
+    let has_more =
+        ["#include", "FreeFunctionInfoData"].iter().any(|word| header[declarations..].contains_str(word));
+    let has_registrar = !header[opening + OPENING.len()..tables].trim().is_empty();
+    (!has_more).then(|| Parts {
+        head: &header[..declarations],
+        declarations: (line(declarations), header[declarations..=opening].to_vec()),
+        registrar: has_registrar.then(|| (line(opening), [&header[opening..tables], CLOSING].concat())),
+        descriptions: (line(tables), [OPENING.replace('\n', " ").as_bytes(), &header[tables..]].concat()),
+    })
+}
+
 /// `base`, followed by the kernels that only other targets' headers describe. `None` if one has an unknown form.
 pub fn merged(base: &[u8], others: &[Vec<u8>]) -> Option<Vec<u8>> {
     let (mut text, mut known) =

@@ -10,6 +10,8 @@ pub enum Shortcut {
     PrecompiledHeader,
     /// A precompiled header is also read ahead of the user's own code. Only the user may choose this.
     EagerHeader,
+    /// The compile goes on from a copy of clang's process, which has read the leading text of a source like it.
+    Snapshot,
     /// The front end runs apart from the optimiser, and once for the architectures that are alike.
     SharedFrontEnd,
     SkippedDeviceCompile,
@@ -24,6 +26,7 @@ impl Shortcut {
     pub fn way_out(self) -> &'static str {
         match self {
             Self::PrecompiledHeader | Self::EagerHeader => "--offload-pch=off",
+            Self::Snapshot => "--no-offload-snapshots",
             Self::SharedFrontEnd | Self::SkippedDeviceCompile => "--offload-all-passes",
         }
     }
@@ -34,6 +37,7 @@ impl fmt::Display for Shortcut {
         f.write_str(match self {
             Self::PrecompiledHeader => "a precompiled header",
             Self::EagerHeader => "an eager header",
+            Self::Snapshot => "a snapshot",
             Self::SharedFrontEnd => "a shared front end",
             Self::SkippedDeviceCompile => "a skipped device compile",
         })

@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -42,6 +43,22 @@ pub fn touch(path: &Path) -> io::Result<()> {
         0 => Ok(()),
         _ => Err(io::Error::last_os_error()),
     }
+}
+
+pub fn user() -> u32 {
+    // SAFETY: it takes nothing, and cannot fail.
+    unsafe { libc::getuid() }
+}
+
+/// Whether the process at the other end is this user's.
+pub fn is_own_users(peer: &UnixStream) -> bool {
+    let (mut found, mut length) = (libc::ucred { pid: 0, uid: 0, gid: 0 }, size_of::<libc::ucred>() as u32);
+    let value = (&raw mut found).cast();
+    // SAFETY: the value has that length.
+    let result = unsafe {
+        libc::getsockopt(peer.as_raw_fd(), libc::SOL_SOCKET, libc::SO_PEERCRED, value, &mut length)
+    };
+    result == 0 && found.uid == user()
 }
 
 pub fn signal_group(group: u32, signal: i32) {

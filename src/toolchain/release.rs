@@ -79,6 +79,7 @@ const KNOWN: [Release; 1] = [
         shortcuts: &[
             Shortcut::PrecompiledHeader,
             Shortcut::EagerHeader,
+            Shortcut::Snapshot,
             Shortcut::SharedFrontEnd,
             Shortcut::SkippedDeviceCompile,
         ],

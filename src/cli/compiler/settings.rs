@@ -38,9 +38,12 @@ pub fn read(invocation: &Invocation, toolchain: &Toolchain) -> Result<Settings> 
         .with_context(|| format!("invalid value '{granularity}' in {GRANULARITY}"))?;
     let pch = pch(invocation)?.unwrap_or(Pch::Exact);
     let uses_distcc = switch("SYCL_OFFLOAD_DISTCC")? == Some(true);
+    let keeps_snapshots = invocation.ours("--no-offload-snapshots").is_none()
+        && switch("SYCL_OFFLOAD_SNAPSHOTS")? != Some(false);
     let is_wanted = |shortcut: &Shortcut| match shortcut {
         Shortcut::PrecompiledHeader => pch != Pch::Off && cache.is_some() && !uses_distcc,
         Shortcut::EagerHeader => pch == Pch::Eager,
+        Shortcut::Snapshot => keeps_snapshots && pch != Pch::Off && cache.is_some() && !uses_distcc,
         Shortcut::SharedFrontEnd | Shortcut::SkippedDeviceCompile => {
             invocation.ours("--offload-all-passes").is_none()
         }

@@ -1,6 +1,7 @@
 //! Splits C++ text into preprocessing tokens, in one walk.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use bstr::ByteSlice;
 
@@ -48,8 +49,50 @@ impl<'a> Spliced<'a> {
         Self(Cow::Owned(spliced))
     }
 
+    /// Keeps every offset, by making blanks of the continuations. It ends before one that may lie within a token,
+    /// and before a line's end that has no line feed.
+    pub fn in_place(text: &[u8]) -> Self {
+        let mut kept = Vec::new();
+        for line in text.lines_with_terminator() {
+            match line.trim_ascii_end().strip_suffix(b"\\") {
+                _ if line.trim_ascii_end().contains(&b'\r') || line.ends_with(b"\r\r\n") => break,
+                None => kept.extend(line),
+                Some([.., last]) if !b" \t(),;{}".contains(last) => break,
+                Some([]) if kept.last().is_some_and(|last| *last != b' ') => break,
+                Some(start) => kept.extend(start.iter().chain(&b" ".repeat(line.len() - start.len()))),
+            }
+        }
+        Self(Cow::Owned(kept))
+    }
+
+    /// The directives before any other token, each with its name, and its line without the line's end.
+    pub fn opening_directives(&self) -> Vec<(&[u8], Range<usize>)> {
+        let (text, mut tokens, mut found) = (&self.0[..], self.tokens(), Vec::new());
+        let mut next = tokens.next();
+        while next.is_some_and(|token| token.starts_line && token.text == b"#") {
+            let (start, mut name) = (tokens.line_start, None);
+            if text[start..tokens.at].trim_ascii_start() != b"#" {
+                break;
+            }
+            next = tokens.find(|token| {
+                name = name.or((!token.starts_line).then_some(token.text));
+                token.starts_line
+            });
+            let Some(end) = tokens.line_end else { break };
+            found.push((name.unwrap_or_default(), start..end));
+        }
+        found
+    }
+
     pub fn tokens(&self) -> Tokens<'_> {
-        Tokens { text: &self.0, at: 0, recent: [b"", b""], line_has_no_name: false }
+        Tokens {
+            text: &self.0,
+            at: 0,
+            recent: [b"", b""],
+            line_has_no_name: false,
+            line_start: 0,
+            line_end: None,
+        }
     }
 }
 
@@ -60,6 +103,9 @@ pub struct Tokens<'a> {
     recent: [&'a [u8]; 2],
     /// A `<` on this line had no `>`, so no later one has.
     line_has_no_name: bool,
+    line_start: usize,
+    /// The first line's end that was passed on the way to the latest token.
+    line_end: Option<usize>,
 }
 
 impl<'a> Iterator for Tokens<'a> {
@@ -68,11 +114,13 @@ impl<'a> Iterator for Tokens<'a> {
     fn next(&mut self) -> Option<Token<'a>> {
         let (text, previous_end) = (self.text, self.at);
         let mut starts_line = self.at == 0;
+        self.line_end = None;
         loop {
             self.at += match text[self.at..] {
                 [] => return None,
                 [b'\n' | b'\r', ..] => {
                     (starts_line, self.recent, self.line_has_no_name) = (true, Default::default(), false);
+                    (self.line_start, self.line_end) = (self.at + 1, self.line_end.or(Some(self.at)));
                     1
                 }
                 [b' ' | b'\t' | b'\x0b' | b'\x0c' | 0, ..] => 1,

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::host_only;
 use super::pch::Header;
+use super::snapshot::{Setback, Snapshot};
 use crate::compile::bitcode::{self, Checked, Findings};
 use crate::compile::includes::{self, Manifest, Recorder};
 use crate::context::Build;
@@ -67,13 +68,39 @@ impl<'a> Compile<'a> {
         if is_from_file && build.settings.uses_distcc {
             return Ok(plainly(self.compile_remotely()?, "through distcc"));
         }
-        if self.graph.is_some() && may_have_header(build, &task.job, cc1) {
-            match Header::choose(build, task, cc1).and_then(|header| self.compile_with(header)) {
-                Ok(compiled) => return Ok(compiled),
-                Err(reason) => build.explain(&task.job, "has no precompiled header", reason),
+        let Some(graph) = self.graph.as_ref().filter(|_| may_have_header(build, &task.job, cc1)) else {
+            return Ok(plainly(self.run_plainly()?, "run"));
+        };
+        let no_header = match Header::choose(build, task, cc1).and_then(|header| self.compile_with(header)) {
+            Ok(compiled) => return Ok(compiled),
+            Err(reason) => reason,
+        };
+        build.explain(&task.job, "has no precompiled header", &no_header);
+        let mut tried = None;
+        if build.may_take(Shortcut::Snapshot) {
+            let done = Snapshot::for_compile(build, task, cc1).and_then(|snapshot| {
+                let depth = snapshot.depth()?;
+                tried.insert(snapshot).compile(depth, graph)
+            });
+            match done {
+                Ok(Done { output, how }) => {
+                    return Ok(Compiled {
+                        shortcuts: Shortcuts::from_iter([Shortcut::Snapshot]),
+                        ..plainly(output, how)
+                    });
+                }
+                Err(reason) => {
+                    tried.take_if(|_| reason.is::<Setback>());
+                    build.explain(&task.job, "has no snapshot", reason);
+                }
             }
         }
-        Ok(plainly(self.run_plainly()?, "run"))
+        let output = self.run_plainly()?;
+        if output.status.success() {
+            tried.iter().for_each(Snapshot::refuse_source);
+            build.cache.iter().for_each(|cache| cache.count_plain_compile(&no_header.to_string()));
+        }
+        Ok(plainly(output, "run"))
     }
 
     pub fn run_plainly(&self) -> Result<Output> {

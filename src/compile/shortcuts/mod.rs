@@ -4,4 +4,5 @@ pub mod front_end;
 mod host_only;
 pub mod pch;
 pub mod share;
+mod snapshot;
 pub mod verify;

@@ -7,6 +7,7 @@ use std::process::Output;
 use anyhow::{Result, anyhow, bail, ensure};
 use bstr::ByteSlice;
 use clap::ValueEnum;
+use object::{Object, ObjectSection, ObjectSymbol};
 
 use super::front_end::Compiled;
 use super::host_only;
@@ -29,15 +30,25 @@ struct Comparison<'a> {
     ignores_branching_headers: bool,
     /// The messages about the source are left to the host compile.
     is_skipped: bool,
+    /// The host's object must be the plain one, byte for byte.
+    is_exact: bool,
 }
 
 /// `plain` is the command whose outputs `compiled` has written.
 pub fn verify(build: &Build, task: &Task, plain: &Cc1, compiled: &Compiled) -> Result<()> {
-    let mut comparison =
-        Comparison { build, task, plain, compiled, ignores_branching_headers: false, is_skipped: false };
+    let mut comparison = Comparison {
+        build,
+        task,
+        plain,
+        compiled,
+        ignores_branching_headers: false,
+        is_skipped: false,
+        is_exact: false,
+    };
     for shortcut in compiled.shortcuts.iter() {
         match shortcut {
             Shortcut::PrecompiledHeader => {}
+            Shortcut::Snapshot => comparison.is_exact = true,
             Shortcut::SkippedDeviceCompile => comparison.is_skipped = true,
             Shortcut::SharedFrontEnd => comparison.ignores_branching_headers = true,
             Shortcut::EagerHeader => bail!("{shortcut} may change a program, and cannot be verified"),
@@ -59,6 +70,19 @@ fn at_fixed_time(cc1: &Cc1) -> Cc1 {
     cc1.with(["-source-date-epoch", "0"].map(Arg::text))
 }
 
+/// An object's sections and symbols, each by name.
+fn contents(object: &[u8]) -> Result<BTreeSet<(Vec<u8>, Vec<u8>)>> {
+    let (object, mut contents) = (object::File::parse(object)?, BTreeSet::new());
+    for section in object.sections().filter(|section| !matches!(section.name(), Ok(".strtab" | ".symtab"))) {
+        contents.insert((section.name_bytes()?.into(), section.data()?.into()));
+    }
+    for symbol in object.symbols() {
+        let place = (symbol.index(), symbol.section(), symbol.address(), symbol.size(), symbol.flags());
+        contents.insert((symbol.name_bytes()?.into(), format!("{place:?}").into()));
+    }
+    Ok(contents)
+}
+
 impl Comparison<'_> {
     fn run(&self) -> Result<()> {
         let Self { task, plain, compiled, .. } = *self;
@@ -70,7 +94,7 @@ impl Comparison<'_> {
             other.status.success() && output.status.success() && other.stderr == output.stderr
         };
         // The host's code is compared before the optimiser, so a run without that will do if it says the same.
-        let early = match plain.is_device() {
+        let early = match plain.is_device() || self.is_exact {
             true => None,
             false => Some(task.step(task.job.phase, at_fixed_time(&again).before_passes(&host_ir).args())?),
         };
@@ -109,6 +133,7 @@ impl Comparison<'_> {
 
         match pair("-o") {
             None => bail!("its output is not known"),
+            Some(files) if self.is_exact && !plain.is_device() => self.compare_objects(files.into()),
             Some(_) if !plain.is_device() => self.compare(
                 [&self.unoptimised(&at_fixed_time(&compiled.command))?, &host_ir],
                 Scope::Unoptimised,
@@ -141,6 +166,16 @@ impl Comparison<'_> {
         };
         self.compare([&early, &self.unoptimised(self.plain)?], Scope::Unoptimised)?;
         self.compare(optimised, Scope::Kernels)
+    }
+
+    /// Only their tables of strings may be laid out differently.
+    fn compare_objects(&self, objects: [&File; 2]) -> Result<()> {
+        let [fast, plain] = objects.map(|file| self.task.workspace.read(file));
+        let (fast, plain) = (contents(&fast?)?, contents(&plain?)?);
+        match fast.symmetric_difference(&plain).next() {
+            Some((name, _)) => bail!("its object has another '{}'", name.as_bstr()),
+            None => Ok(()),
+        }
     }
 
     fn dependencies(&self, depfile: &File) -> Result<BTreeSet<PathBuf>> {

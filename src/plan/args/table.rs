@@ -44,8 +44,10 @@ const STOCK_ONLY: &[&str] = &[
 ];
 
 /// Flags that only we know, apart from job counts and warnings.
-const OURS: &[&str] =
-    &["--no-offload-cache", "--offload-cache-explain", "--offload-pch=*", "--offload-all-passes"];
+const OURS: &[&str] = &[
+    "--no-offload-cache", "--offload-cache-explain", "--offload-pch=*", "--offload-all-passes",
+    "--no-offload-snapshots",
+];
 
 const SOURCE_EXTENSIONS: &[&str] = &[
     "c", "cc", "cp", "cpp", "cxx", "c++", "C", "CC", "CPP", "CXX", "C++", "i", "ii", "s", "S", "sx", "asm",

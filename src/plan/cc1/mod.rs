@@ -206,7 +206,12 @@ impl Cc1 {
 
     /// The integration header that a host compile includes.
     pub fn integration_header(&self) -> Option<&File> {
-        let name = Piece::Text(format!("{};", INTEGRATION_NAMES[0]).into());
+        self.remapped(INTEGRATION_NAMES[0])
+    }
+
+    /// The build's file that it reads under this name.
+    pub fn remapped(&self, name: &str) -> Option<&File> {
+        let name = Piece::Text(format!("{name};").into());
         self.named("-remap-file")
             .filter_map(|flag| flag.value.as_ref())
             .find(|value| value.0[0] == name)?

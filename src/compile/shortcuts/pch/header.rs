@@ -32,7 +32,10 @@ const UNFIT_FLAGS: &[&str] = &[
     "-Weverything", "-fno-sycl-unnamed-lambda",
 ];
 
-const AFTER: &str = include_str!("../../../../toolchains/pch/after.h");
+const AFTER: &str = concat!(
+    include_str!("../../../../toolchains/pch/after.h"),
+    include_str!("../../../../toolchains/pch/no_fallback.h")
+);
 
 /// What a compile calls that text. No such file exists.
 const AFTER_NAME: &str = "/sycl-precompiled-after.h";

@@ -21,6 +21,7 @@ use crate::compile::shortcuts::front_end::{Compile, Compiled, device_bitcode};
 use crate::context::Build;
 use crate::exec::{Done, Task};
 use crate::formats::bitcode_tables::Tables;
+use crate::ir::passes::SOURCE_PATH;
 use crate::plan::cc1::{Cc1, Role};
 use crate::plan::graph::{Arg, File, Job, Phase};
 use crate::plan::jobs::share;
@@ -239,7 +240,7 @@ impl<'a> Sharing<'a> {
             !origin.findings.has_unused_definition || level.is_some_and(|flag| flag.name != "-O0"),
             "it keeps a function that nothing calls"
         );
-        let code = task.write_scratch("bc", self.relabel(task.workspace.read(bitcode)?, origin)?)?;
+        let code = task.write_scratch("bc", self.relabel(cc1, task.workspace.read(bitcode)?, origin)?)?;
         let command = cc1
             .keeping(|flag| !matches!(flag.role, Role::Forced | Role::Depfile | Role::Macro))
             .without(&["-fsycl-int-*", "-debug-info-kind=", "-v"])
@@ -251,8 +252,13 @@ impl<'a> Sharing<'a> {
         Ok(command)
     }
 
-    fn relabel(&self, code: Vec<u8>, origin: &Origin) -> Result<Vec<u8>> {
+    fn relabel(&self, cc1: &Cc1, code: Vec<u8>, origin: &Origin) -> Result<Vec<u8>> {
         let mut tables = Tables::read(code).context(UNREADABLE)?;
+        if let Some(source) = cc1.source_path().to_str().filter(|_| origin.shortcuts.has(Shortcut::Snapshot))
+        {
+            // A snapshot knows its source by an alias.
+            tables.replace_attribute(SOURCE_PATH, source);
+        }
         if origin.architecture != self.own {
             let (theirs, own) =
                 (self.fingerprinter.probe(&origin.architecture)?, self.fingerprinter.probe(&self.own)?);
