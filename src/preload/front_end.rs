@@ -9,7 +9,8 @@ use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::protocol::{self, GENERATED, MILESTONE, OPENING, OUTPUT};
+use crate::lines::LineTable;
+use crate::protocol::{self, GENERATED, MILESTONE, OUTPUT};
 use crate::resident::{self, Terms};
 use crate::seen::Seen;
 use crate::sys;
@@ -17,11 +18,12 @@ use crate::text::Text;
 use crate::unique_prefix::Copies;
 
 /// Clang reads fewer headers than this in about the time that a snapshot takes to answer.
-const FEWEST_FILES: usize = 40;
+const FEWEST_FILES: usize = 20;
 
 /// Clang is in the leading text.
 struct Pending {
     last_milestone: usize,
+    length: usize,
     /// For the snapshot, if one is still to be taken. Clients may connect already, and then wait for it.
     listener: Option<UnixListener>,
 }
@@ -38,7 +40,13 @@ pub struct FrontEnd {
     pending: Option<Pending>,
     next_milestone: usize,
     seen: Seen,
+    files_read: usize,
+    lines: Option<LineTable>,
     unique_prefix: Option<Copies>,
+}
+
+fn is_generated(path: &[u8]) -> bool {
+    path.starts_with(GENERATED.as_bytes()) && !path[1..].contains(&b'/')
 }
 
 impl FrontEnd {
@@ -54,6 +62,10 @@ impl FrontEnd {
         fs::read(self.request.join(name))
     }
 
+    fn number(&self, name: &str) -> io::Result<usize> {
+        String::from_utf8_lossy(&self.read(name)?).parse().map_err(io::Error::other)
+    }
+
     /// `said` is what clang has printed so far.
     fn take_on(&mut self, request: PathBuf, said: &[u8]) -> io::Result<()> {
         self.request = request;
@@ -61,27 +73,24 @@ impl FrontEnd {
         sys::redirect(2, &File::create(self.request.join(protocol::STDERR))?)?;
         io::stderr().write_all(said)?;
         if let Ok(name) = self.read(protocol::SOCKET) {
-            let last = String::from_utf8_lossy(&self.read(protocol::LAST_MILESTONE)?).parse();
+            let (last_milestone, length) =
+                (self.number(protocol::LAST_MILESTONE)?, self.number(protocol::LEADING_LENGTH)?);
             // If another compile holds the name, that one takes the snapshot.
             let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(name)?).ok();
-            self.pending = Some(Pending { last_milestone: last.map_err(io::Error::other)?, listener });
+            self.pending = Some(Pending { last_milestone, length, listener });
         }
         Ok(())
     }
 
-    /// Until the last milestone, the rest of the source is not even there. Gives the length.
-    fn load_text(&self) -> io::Result<usize> {
-        let content =
-            self.read(if self.pending.is_some() { protocol::LEADING_TEXT } else { protocol::TEXT })?;
-        self.text.map(|text| text.write(&content)).transpose()?;
-        Ok(content.len())
-    }
-
-    fn load_and_watch_text(&self, on_forbidden_read: fn()) -> io::Result<()> {
-        let length = self.load_text()?;
-        self.text
-            .filter(|_| self.pending.is_some())
-            .map_or(Ok(()), |text| text.watch(length, on_forbidden_read))
+    /// Until the last milestone, clang may read only the leading text.
+    fn load_text(&mut self, on_forbidden_read: fn()) -> io::Result<()> {
+        let (content, text) = (self.read(protocol::TEXT)?, self.text.ok_or(io::ErrorKind::NotFound)?);
+        text.write(&content)?;
+        match &mut self.lines {
+            Some(lines) => lines.describe(&content),
+            None => self.lines = Some(LineTable::find(&content)?),
+        }
+        self.pending.as_ref().map_or(Ok(()), |pending| text.watch(pending.length, on_forbidden_read))
     }
 
     /// Clang has asked for something that differs between sources. That fails the request, if it is too early.
@@ -104,9 +113,12 @@ impl FrontEnd {
         } else if name.starts_with(MILESTONE.as_bytes()) {
             self.pass_milestone(on_forbidden_read)?;
             sys::file_in_memory(b"").map(Some)
-        } else if name == OPENING.as_bytes() {
-            sys::file_in_memory(&self.read(&OPENING[1..])?).map(Some)
+        } else if is_generated(name)
+            && self.read(protocol::OPENINGS)?.split(|byte| *byte == b'\n').any(|it| it == name)
+        {
+            sys::file_in_memory(&fs::read(self.request.join(path.file_name().unwrap_or_default()))?).map(Some)
         } else {
+            self.files_read += usize::from(self.pending.is_some() && path.is_file());
             Ok(None)
         }
     }
@@ -114,7 +126,7 @@ impl FrontEnd {
     /// Gives the file to look at in its place, if there is another.
     pub fn look_for(&mut self, path: &Path) -> io::Result<Option<PathBuf>> {
         let name = path.as_os_str().as_bytes();
-        if name.starts_with(GENERATED.as_bytes()) && !name[1..].contains(&b'/') {
+        if is_generated(name) {
             if !name.starts_with(OUTPUT.as_bytes()) {
                 self.spoil()?;
             }
@@ -133,9 +145,8 @@ impl FrontEnd {
         if self.source_file.take_if(|source| *source == file).is_none() {
             return Ok(None);
         }
-        self.text = Some(Text::new()?);
+        self.text = Some(Text::new(&self.read(protocol::TEXT)?)?);
         self.unique_prefix = Some(Copies::find(&self.request.join(protocol::UNIQUE_PREFIX))?);
-        self.load_text()?;
         Ok(self.text)
     }
 
@@ -152,23 +163,25 @@ impl FrontEnd {
         } else {
             self.next_milestone += 1;
         }
-        if passed == 0 || passed == last_milestone {
-            self.load_and_watch_text(on_forbidden_read)
-        } else {
-            Ok(())
-        }
+        if passed == 0 || passed == last_milestone { self.load_text(on_forbidden_read) } else { Ok(()) }
     }
 
     /// This process goes on with its own source, and each child of the snapshot returns from here with another.
     fn take_snapshot(&mut self) -> io::Result<()> {
+        let listener = self
+            .pending
+            .as_mut()
+            .and_then(|pending| pending.listener.take())
+            .filter(|_| self.files_read >= FEWEST_FILES);
         let prefix = self.request.join(protocol::UNIQUE_PREFIX);
-        if !self.unique_prefix.as_mut().map_or(Ok(false), |copies| copies.are_still_all(&prefix))? {
+        if listener.is_some()
+            && !self.unique_prefix.as_mut().map_or(Ok(false), |copies| copies.are_still_all(&prefix))?
+        {
             return self.spoil();
         }
-        self.next_milestone += 1;
+        (self.pending, self.next_milestone) = (None, self.next_milestone + 1);
         let (terms, said) = (Terms::of(&self.request)?, self.read(protocol::STDERR)?);
-        if let Some(Pending { listener: Some(listener), .. }) = self.pending.take()
-            && self.seen.files() >= FEWEST_FILES
+        if let Some(listener) = listener
             && let Ok(true) = sys::copy_process()
         {
             self.client = None;

@@ -32,7 +32,13 @@ pub struct Seen(HashMap<OsString, Found>);
 fn find(path: &Path) -> Found {
     let Ok(found) = fs::metadata(path) else { return Found::Nothing };
     let identity = (found.dev(), found.ino());
-    let changed = Duration::new(found.ctime().max(0) as u64, found.ctime_nsec() as u32);
+    // A precompiled header in the cache is named by its content, and is touched when it is used.
+    let is_cached = path.extension().is_some_and(|it| it == "pch");
+    let changed = if is_cached {
+        Duration::ZERO
+    } else {
+        Duration::new(found.ctime().max(0) as u64, found.ctime_nsec() as u32)
+    };
     if found.is_dir() {
         Found::Folder { identity }
     } else {
@@ -54,10 +60,6 @@ impl Seen {
             }
             _ => true,
         }
-    }
-
-    pub fn files(&self) -> usize {
-        self.0.values().filter(|found| matches!(found, Found::File { .. })).count()
     }
 
     pub fn is_unchanged(&self) -> bool {

@@ -7,13 +7,14 @@
 //! - [`front_end`]: one compile, and the moment at which its snapshot is taken;
 //! - [`resident`]: a snapshot's life;
 //! - [`seen`] and [`unique_prefix`]: what the process knows of files, and of the source's identity;
-//! - [`text`]: the source in memory;
+//! - [`text`] and [`lines`]: the source in memory;
 //! - [`sys`]: the system's calls;
 //! - [`protocol`]: what it shares with the driver.
 #![deny(clippy::undocumented_unsafe_blocks, unsafe_op_in_unsafe_fn)]
 
 mod front_end;
 mod hooks;
+mod lines;
 mod protocol;
 mod resident;
 mod seen;

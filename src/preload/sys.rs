@@ -17,6 +17,7 @@ unsafe extern "C" {
     fn dup2(old: c_int, new: c_int) -> c_int;
     fn fcntl(file: c_int, command: c_int, ...) -> c_int;
     fn getsockopt(socket: c_int, level: c_int, name: c_int, value: *mut c_void, length: *mut u32) -> c_int;
+    fn memmem(within: usize, length: usize, wanted: *const c_void, wanted_length: usize) -> usize;
     fn memfd_create(name: *const c_char, flags: u32) -> c_int;
     fn poll(files: *mut Polled, count: u64, milliseconds: c_int) -> c_int;
     fn prctl(option: c_int, ...) -> c_int;
@@ -112,4 +113,26 @@ pub fn die_with(client: &UnixStream) -> io::Result<()> {
         checked(fcntl(client.as_raw_fd(), SET_OWNER, std::process::id()))?;
         checked(fcntl(client.as_raw_fd(), SET_FLAGS, ASYNCHRONOUS)).map(drop)
     }
+}
+
+/// Looks in all the memory that clang has allocated, which leaves out the stack.
+pub fn addresses_of(wanted: &[u8]) -> io::Result<Vec<usize>> {
+    let mut found = Vec::new();
+    for line in String::from_utf8_lossy(&fs::read("/proc/self/maps")?).lines() {
+        let ([range, "rw-p", _, _, _] | [range, "rw-p", _, _, _, "[heap]"]) =
+            Vec::from_iter(line.split_whitespace())[..]
+        else {
+            continue;
+        };
+        let mut ends = range.split('-').map(|end| usize::from_str_radix(end, 16));
+        let (Some(Ok(mut start)), Some(Ok(end))) = (ends.next(), ends.next()) else {
+            return Err(io::ErrorKind::InvalidData.into());
+        };
+        // SAFETY: the range is readable, and nothing that we free here is large enough to be unmapped.
+        while let at @ 1.. = unsafe { memmem(start, end - start, wanted.as_ptr().cast(), wanted.len()) } {
+            found.push(at);
+            start = at + wanted.len();
+        }
+    }
+    Ok(found)
 }

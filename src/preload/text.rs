@@ -54,13 +54,13 @@ static WATCH: Mutex<Option<Watch>> = Mutex::new(None);
 pub struct Text(usize);
 
 impl Text {
-    pub fn new() -> io::Result<Self> {
+    pub fn new(content: &[u8]) -> io::Result<Self> {
         // SAFETY: the system chooses the place.
         match unsafe { mmap(ptr::null_mut(), TEXT_LENGTH, READ_AND_WRITE, PRIVATE_AND_ANONYMOUS, -1, 0) }
             as isize
         {
             -1 => Err(io::Error::last_os_error()),
-            address => Ok(Self(address as usize)),
+            address => Self(address as usize).write(content).map(|()| Self(address as usize)),
         }
     }
 
@@ -68,18 +68,18 @@ impl Text {
         self.0 as *mut c_void
     }
 
-    /// Replaces the start of the text, and ends any watch.
+    /// Replaces the text, and ends any watch.
     pub fn write(self, content: &[u8]) -> io::Result<()> {
         end_watch();
         self.protect(0..TEXT_LENGTH, READ_AND_WRITE)?;
         // SAFETY: the memory is ours, and clang waits for us.
         let bytes = unsafe { slice::from_raw_parts_mut(self.address().cast::<u8>(), TEXT_LENGTH) };
-        bytes[..content.len()].copy_from_slice(content);
+        bytes.copy_from_slice(content);
         Ok(())
     }
 
     /// Calls `on_read` before clang reads a byte after the first `length`, or any of the first page.
-    /// The lexer is past that page, so a read there starts a walk of the whole text, as for a table of its lines.
+    /// The lexer is past that page, so a read there starts a walk of the whole text, as for its checksum.
     pub fn watch(self, length: usize, on_read: fn()) -> io::Result<()> {
         let handler = on_fault as extern "C" fn(c_int, &Fault) as usize;
         let (ours, mut clangs) =

@@ -1,19 +1,15 @@
 //! The one option that differs between the compiles of a snapshot. It has a fixed length, so it is overwritten in place.
 #![allow(unsafe_code)]
 
-use std::ffi::c_void;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
 use crate::protocol::PREFIX_LENGTH;
+use crate::sys::addresses_of;
 
 /// It stays on the stack, where we do not look, so that we make no copy of our own.
 type Prefix = [u8; PREFIX_LENGTH];
-
-unsafe extern "C" {
-    fn memmem(within: usize, length: usize, wanted: *const c_void, wanted_length: usize) -> usize;
-}
 
 /// The addresses at which clang keeps it before it has read any text.
 pub struct Copies(Vec<usize>);
@@ -22,28 +18,6 @@ fn read(file: &Path) -> io::Result<Prefix> {
     let mut prefix = Prefix::default();
     File::open(file)?.read_exact(&mut prefix)?;
     Ok(prefix)
-}
-
-/// Looks in all the memory that clang has allocated.
-fn addresses_of(prefix: &Prefix) -> io::Result<Vec<usize>> {
-    let mut found = Vec::new();
-    for line in String::from_utf8_lossy(&fs::read("/proc/self/maps")?).lines() {
-        let ([range, "rw-p", _, _, _] | [range, "rw-p", _, _, _, "[heap]"]) =
-            Vec::from_iter(line.split_whitespace())[..]
-        else {
-            continue;
-        };
-        let mut ends = range.split('-').map(|end| usize::from_str_radix(end, 16));
-        let (Some(Ok(mut start)), Some(Ok(end))) = (ends.next(), ends.next()) else {
-            return Err(io::ErrorKind::InvalidData.into());
-        };
-        // SAFETY: the range is readable, and nothing that we free here is large enough to be unmapped.
-        while let at @ 1.. = unsafe { memmem(start, end - start, prefix.as_ptr().cast(), PREFIX_LENGTH) } {
-            found.push(at);
-            start = at + PREFIX_LENGTH;
-        }
-    }
-    Ok(found)
 }
 
 impl Copies {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::host_only;
 use super::pch::Header;
-use super::snapshot::{Setback, Snapshot};
+use super::snapshot::{self, Setback, Snapshot};
 use crate::compile::bitcode::{self, Checked, Findings};
 use crate::compile::includes::{self, Manifest, Recorder};
 use crate::context::Build;
@@ -68,39 +68,40 @@ impl<'a> Compile<'a> {
         if is_from_file && build.settings.uses_distcc {
             return Ok(plainly(self.compile_remotely()?, "through distcc"));
         }
-        let Some(graph) = self.graph.as_ref().filter(|_| may_have_header(build, &task.job, cc1)) else {
+        if self.graph.is_none() || !may_have_header(build, &task.job, cc1) {
             return Ok(plainly(self.run_plainly()?, "run"));
-        };
-        let no_header = match Header::choose(build, task, cc1).and_then(|header| self.compile_with(header)) {
+        }
+        let reason = match Header::choose(build, task, cc1).and_then(|header| self.compile_with(header)) {
             Ok(compiled) => return Ok(compiled),
             Err(reason) => reason,
         };
-        build.explain(&task.job, "has no precompiled header", &no_header);
-        let mut tried = None;
-        if build.may_take(Shortcut::Snapshot) {
-            let done = Snapshot::for_compile(build, task, cc1).and_then(|snapshot| {
+        build.explain(&task.job, "has no precompiled header", &reason);
+        let (Done { output, how }, shortcuts) = self.compile_from_snapshot(cc1, "run")?;
+        if output.status.success() && how != snapshot::RESUMED {
+            build.cache.iter().for_each(|cache| cache.count_plain_compile(&reason.to_string()));
+        }
+        Ok(Compiled { shortcuts, ..plainly(output, how) })
+    }
+
+    /// Runs the command from a snapshot if it can, and otherwise from its start, which `how` describes.
+    fn compile_from_snapshot(&self, command: &Cc1, how: &'static str) -> Result<(Done, Shortcuts)> {
+        let (build, task, mut tried) = (self.build, self.task, None);
+        if let Some(graph) = self.graph.as_ref().filter(|_| build.may_take(Shortcut::Snapshot)) {
+            let done = Snapshot::for_compile(build, task, command).and_then(|snapshot| {
                 let depth = snapshot.depth()?;
                 tried.insert(snapshot).compile(depth, graph)
             });
             match done {
-                Ok(Done { output, how }) => {
-                    return Ok(Compiled {
-                        shortcuts: Shortcuts::from_iter([Shortcut::Snapshot]),
-                        ..plainly(output, how)
-                    });
-                }
+                Ok(done) => return Ok((done, Shortcuts::from_iter([Shortcut::Snapshot]))),
                 Err(reason) => {
                     tried.take_if(|_| reason.is::<Setback>());
                     build.explain(&task.job, "has no snapshot", reason);
                 }
             }
         }
-        let output = self.run_plainly()?;
-        if output.status.success() {
-            tried.iter().for_each(Snapshot::refuse_source);
-            build.cache.iter().for_each(|cache| cache.count_plain_compile(&no_header.to_string()));
-        }
-        Ok(plainly(output, "run"))
+        let output = self.compile(command)?;
+        tried.iter().filter(|_| output.status.success()).for_each(Snapshot::refuse_source);
+        Ok((Done { output, how }, Shortcuts::default()))
     }
 
     pub fn run_plainly(&self) -> Result<Output> {
@@ -130,18 +131,19 @@ impl<'a> Compile<'a> {
     fn compile_with(&self, header: Header) -> Result<Compiled> {
         let Self { build, task, cc1, .. } = *self;
         let command = header.apply(task, cc1)?;
-        let output = self.compile(&command)?;
-        ensure!(output.status.success(), "with it the compile failed");
+        let (done, resumed) = self.compile_from_snapshot(&command, "with a precompiled header")?;
+        ensure!(done.output.status.success(), "with it the compile failed");
         let included = self.included_files()?;
-        header.check(build, task, cc1, &output, &included)?;
-        let findings = match device_bitcode(cc1) {
-            Some(bitcode) => Some(self.look_for_lost_errors(&header, &command, bitcode)?),
-            None => None,
-        };
-        let done = Done { output, how: "with a precompiled header" };
+        let checked = header.check(build, task, cc1, &done.output, &included).and_then(|()| {
+            device_bitcode(cc1)
+                .map(|bitcode| self.look_for_lost_errors(&header, &command, bitcode))
+                .transpose()
+        });
+        header.remember(build, cc1, checked.as_ref().err());
+        let findings = checked?;
         let compiled = self.compiled(done, header.finish(task, cc1)?, Ok(included));
         let taken = [Shortcut::PrecompiledHeader, Shortcut::EagerHeader].into_iter();
-        let shortcuts = taken.filter(|&shortcut| build.may_take(shortcut)).collect();
+        let shortcuts = taken.filter(|&shortcut| build.may_take(shortcut)).chain(resumed.iter()).collect();
         Ok(Compiled { command, shortcuts, findings, ..compiled })
     }
 

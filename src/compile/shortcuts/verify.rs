@@ -30,7 +30,7 @@ struct Comparison<'a> {
     ignores_branching_headers: bool,
     /// The messages about the source are left to the host compile.
     is_skipped: bool,
-    /// The host's object must be the plain one, byte for byte.
+    /// The host's object must have the plain one's sections and symbols, byte for byte.
     is_exact: bool,
 }
 
@@ -48,7 +48,7 @@ pub fn verify(build: &Build, task: &Task, plain: &Cc1, compiled: &Compiled) -> R
     for shortcut in compiled.shortcuts.iter() {
         match shortcut {
             Shortcut::PrecompiledHeader => {}
-            Shortcut::Snapshot => comparison.is_exact = true,
+            Shortcut::Snapshot => comparison.is_exact = !compiled.shortcuts.has(Shortcut::PrecompiledHeader),
             Shortcut::SkippedDeviceCompile => comparison.is_skipped = true,
             Shortcut::SharedFrontEnd => comparison.ignores_branching_headers = true,
             Shortcut::EagerHeader => bail!("{shortcut} may change a program, and cannot be verified"),

@@ -211,11 +211,14 @@ impl Cc1 {
 
     /// The build's file that it reads under this name.
     pub fn remapped(&self, name: &str) -> Option<&File> {
-        let name = Piece::Text(format!("{name};").into());
-        self.named("-remap-file")
-            .filter_map(|flag| flag.value.as_ref())
-            .find(|value| value.0[0] == name)?
-            .file()
+        self.remappings().find(|(other, _)| *other == name).map(|(_, file)| file)
+    }
+
+    pub fn remappings(&self) -> impl Iterator<Item = (&str, &File)> {
+        self.named("-remap-file").filter_map(|flag| match &flag.value.as_ref()?.0[..] {
+            [Piece::Text(name), Piece::Input(file)] => Some((name.to_str()?.strip_suffix(';')?, file)),
+            _ => None,
+        })
     }
 
     /// With these words before its own.

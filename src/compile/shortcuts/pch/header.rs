@@ -7,6 +7,7 @@ use std::process::Output;
 use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
 
+use super::doubts::Doubts;
 use super::prelude::{Extent, Prelude};
 use super::recipe::{Needs, Recipe};
 use super::store::Store;
@@ -60,6 +61,12 @@ fn check_flags(build: &Build, cc1: &Cc1) -> Result<()> {
     }
 }
 
+/// What earlier compiles did must not change an object. These have the same bytes with a header or without, so
+/// for them it is safe to ask the cache whether a header would pay.
+fn may_depend_on_history(build: &Build, cc1: &Cc1) -> bool {
+    cc1.is_device() && !cc1.describes_declarations() && !build.settings.verifies
+}
+
 /// Makes a host compile's header while the device compiles run, if no compile has tried before.
 pub fn prepare(build: &Build, task: &Task, cc1: &Cc1) -> Result<()> {
     if !Store::new(build, task)?.has_been_wanted(cc1)? {
@@ -77,7 +84,21 @@ impl Header {
                 task.workspace.read(cc1.integration_header().context("it has no integration header")?)?
             }
         };
-        Self::find(build, task, cc1, &integration_header)
+        let header = Self::find(build, task, cc1, &integration_header)?;
+        match header.doubts(build, cc1).and_then(|doubts| doubts.likely()) {
+            Some(reason) => bail!("{reason}, as an earlier compile found"),
+            None => Ok(header),
+        }
+    }
+
+    fn doubts<'a>(&self, build: &'a Build, cc1: &Cc1) -> Option<Doubts<'a>> {
+        let cache = build.cache.as_ref().filter(|_| may_depend_on_history(build, cc1))?;
+        Some(Doubts::new(cache, &self.path, cc1.source_path()))
+    }
+
+    /// Records whether the compile with it has ended in doubt.
+    pub fn remember(&self, build: &Build, cc1: &Cc1, doubt: Option<&anyhow::Error>) {
+        self.doubts(build, cc1).iter().for_each(|doubts| doubts.record(doubt.map(ToString::to_string)));
     }
 
     fn find(build: &Build, task: &Task, cc1: &Cc1, integration_header: &[u8]) -> Result<Self> {
@@ -118,9 +139,7 @@ impl Header {
         let recipe = Recipe { cc1, prelude, opening: &opening };
         if !cc1.is_device() {
             store.note_as_wanted(cc1)?;
-        } else if !cc1.describes_declarations() && !build.settings.verifies {
-            // What earlier compiles did must not change an object. This one has the same bytes with a header
-            // or without, so here it is safe to ask the cache whether a header would pay.
+        } else if may_depend_on_history(build, cc1) {
             ensure!(store.is_worth_making(&recipe)?, "no other compile has wanted it yet");
         }
 

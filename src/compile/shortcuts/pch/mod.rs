@@ -3,6 +3,7 @@
 //! One has only headers of the closed set, with their templates instantiated. Every question about a
 //! source is put to clang's preprocessor, and on any doubt the caller compiles plainly.
 
+mod doubts;
 mod header;
 mod opening;
 mod overloads;

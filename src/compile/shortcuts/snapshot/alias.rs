@@ -18,7 +18,7 @@ const RECORDING_FLAGS: &[&str] = &[
     "-coverage-*", "-flto*", "-fembed-*", "-fopenmp-targets*", "-fxray-*",
 ];
 /// An object's table of strings keeps a symbol as the tail of another, and none ends with a full stop.
-const NAME: &str =
+pub const NAME: &str =
     "sycl-source-------------------------------------------------------------------------------------.";
 /// Clang names the function that runs a source's initialisers after it.
 const INITIALISER: &str = "_GLOBAL__sub_I_";
@@ -40,15 +40,17 @@ fn initialiser(name: &[u8]) -> Vec<u8> {
 }
 
 impl Alias {
-    pub fn of(cc1: &Cc1) -> Self {
+    pub fn of(cc1: &Cc1) -> Result<Self> {
         let real = cc1.source_path();
         let is_plain = |text: &&str| !text.contains(|it: char| it.is_control() || "\"\\".contains(it));
-        let folder =
-            real.to_str().filter(is_plain).and_then(|text| text.strip_suffix(file_name(real).to_str().ok()?));
+        let text = real.to_str().filter(is_plain).context("its path cannot be written in a #line")?;
         let is_recorded = cc1.flags.iter().any(|flag| words::listed(RECORDING_FLAGS, &flag.name));
         let is_named_so = cc1.value("-main-file-name") == real.file_name();
-        let folder = folder.filter(|_| is_named_so && !is_recorded && file_name(real).len() < NAME.len());
-        Self { real: real.into(), path: folder.map_or(real.into(), |folder| [folder, NAME].concat().into()) }
+        let name = file_name(real);
+        let may_differ = is_named_so && !is_recorded && name.len() < NAME.len();
+        let path =
+            if may_differ { [&text[..text.len() - name.len()], NAME].concat().into() } else { real.into() };
+        Ok(Self { real: real.into(), path })
     }
 
     pub fn is_real(&self) -> bool {
@@ -61,10 +63,10 @@ impl Alias {
 
     /// Makes the next line the source's first.
     pub fn line_directive(&self) -> String {
-        if self.is_real() { "#line 1\n".into() } else { format!("#line 1 \"{}\"\n", self.real.display()) }
+        format!("#line 1 \"{}\"\n", self.real.display())
     }
 
-    /// For messages and the integration header.
+    /// For the integration header and the list of includes.
     pub fn restore_in_text(&self, text: &[u8]) -> Vec<u8> {
         text.replace(NAME, file_name(&self.real))
     }

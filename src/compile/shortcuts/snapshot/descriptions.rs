@@ -6,9 +6,9 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
-use super::protocol::OPENING;
 use crate::compile::includes::lexer::Spliced;
 use crate::formats::integration_header::{self, Parts};
+use crate::plan::cc1::INTEGRATION_NAMES;
 
 /// What a compile calls them. No such file exists.
 pub const NAME: &str = "/sycl-integration-descriptions.h";
@@ -31,7 +31,7 @@ pub fn split(header: &[u8]) -> Result<Split> {
         integration_header::parts(header).context("its integration header has more than descriptions")?;
     // Debug information must give each its line.
     let placed = |(line, text): (usize, Vec<u8>)| {
-        [format!("#line {line} \"{OPENING}\"\n").into_bytes(), text].concat()
+        [format!("#line {line} \"{}\"\n", INTEGRATION_NAMES[0]).into_bytes(), text].concat()
     };
     let opening =
         [head, NOTE_ON_NDEBUG.as_bytes(), NO_FALLBACK.as_bytes(), &registrar.map(placed).unwrap_or_default()];

@@ -46,7 +46,7 @@ impl History {
                 "no other source in its folder has begun with the same include, and it has not been edited"
             ),
             Some(_) if allowed == 0 => {
-                bail!("its first include gives a warning, or uses the time or the source's name")
+                bail!("its first include uses the time, or something that belongs to this source alone")
             }
             Some(depth) => Ok(depth.min(allowed)),
         }

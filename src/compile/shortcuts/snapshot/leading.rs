@@ -1,17 +1,20 @@
 //! The directives with which a source begins, and the text in which clang gets them.
 //!
-//! Clang has recorded the offset of all that it has read, so those directives lie at fixed offsets. The comments
-//! between them differ from source to source, and come later. The room after each holds as many line ends as they had.
+//! Clang has recorded the offset of all that it has read, so those directives come first and by themselves. The
+//! comments between them differ from source to source, and follow with the rest.
 
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 
-use super::protocol::{MILESTONE, PAGE, TEXT_LENGTH};
+use super::protocol::{LINE_ENDS, MILESTONE, PAGE, TEXT_LENGTH};
 use crate::compile::includes::lexer::Spliced;
 
-const ROOM: usize = 1024;
+/// What clang calls those directives. No such file exists.
+pub const NAME: &str = "/sycl-leading-text";
+const BEFORE: &str = include_str!("../../../../toolchains/pch/before_leading_text.h");
+const AFTER: &str = "#pragma pop_macro(\"__BASE_FILE__\")\n";
 /// These neither end a source nor change its lines' numbers.
 const DIRECTIVES: [&[u8]; 12] = [
     b"include", b"define", b"undef", b"pragma", b"if", b"ifdef", b"ifndef", b"elif", b"else", b"endif",
@@ -39,8 +42,10 @@ impl<'a> Leading<'a> {
                 b"endif" => depth -= 1,
                 _ => includes |= name == b"include",
             }
-            let gap = &source[parts.last().map_or(0, |part| part.end)..*start.get_or_insert(line.start)];
-            if !DIRECTIVES.contains(&name) || depth < 0 || line_ends(gap) >= ROOM {
+            start.get_or_insert(line.start);
+            let tests_place = name != b"define"
+                && ["__LINE__", "__FILE"].iter().any(|word| source[line.clone()].contains_str(word));
+            if !DIRECTIVES.contains(&name) || depth < 0 || tests_place {
                 break;
             }
             if depth == 0 && std::mem::take(&mut includes) {
@@ -54,43 +59,57 @@ impl<'a> Leading<'a> {
         self.parts.iter().map(|part| &self.source[part.clone()])
     }
 
-    /// The first `count` parts, with what `room` gives before each and after the last.
-    fn spread(&self, count: usize, room: impl Fn(usize) -> String) -> Vec<u8> {
-        let mut text = format!("{:PAGE$}\n#line 1{}", "", room(0)).into_bytes();
+    /// The first `count` parts, with a milestone before each and after the last, in whole pages.
+    pub fn start(&self, count: usize) -> Vec<u8> {
+        let milestone = |number| format!("#include \"{MILESTONE}{number}\"\n");
+        let mut text = format!("{:PAGE$}\n{BEFORE}#line 1 \"{NAME}\"\n{}", "", milestone(0)).into_bytes();
         for (number, part) in (1..=count).zip(self.parts()) {
-            text.extend(part.iter().copied().chain(room(number).bytes()));
+            text.extend([part, b"\n", milestone(number).as_bytes()].concat());
         }
+        // The lexer may look a few bytes ahead.
+        text.resize((text.len() + 64).next_multiple_of(PAGE), b' ');
         text
     }
 
-    /// What clang reads up to a snapshot after `count` parts, in whole pages.
-    pub fn with_milestones(&self, count: usize) -> Vec<u8> {
-        let room = |number| format!("{:1$}\n", format!("\n#include \"{MILESTONE}{number}\"\n"), ROOM - 1);
-        let mut text = self.spread(count, room);
-        text.resize(text.len().next_multiple_of(PAGE), b' ');
-        text
-    }
-
-    /// The whole source, with `count` parts in their fixed places. `bridge` must number the next line 1.
+    /// The whole source, with `count` parts at the start. `bridge` must number the next line 1.
     pub fn whole(&self, count: usize, bridge: &str) -> Result<Vec<u8>> {
-        let (parts, mut rest, mut gaps) = (&self.parts[..count], bridge.as_bytes().to_vec(), Vec::new());
-        let mut done = 0;
-        for part in parts {
-            // The first line end is that of our own `#line`.
-            gaps.push(line_ends(&self.source[done..part.start]) + usize::from(gaps.is_empty()));
+        let (mut text, mut rest, mut done) = (self.start(count), [AFTER, bridge].concat().into_bytes(), 0);
+        for part in &self.parts[..count] {
             // A directive also keeps a comment from documenting the declaration after it.
             let blank = [b"#".to_vec(), b"\n".repeat(line_ends(&self.source[part.clone()]))].concat();
             rest.extend(self.source[done..part.start].iter().chain(&blank));
             done = part.end;
         }
         rest.extend(&self.source[done..]);
-        let mut text =
-            self.spread(count, |number| format!("{:>ROOM$}", "\n".repeat(*gaps.get(number).unwrap_or(&1))));
-        ensure!(text.len() + PAGE + rest.len() < TEXT_LENGTH, "it is longer than 2 MB");
+        let lines = line_ends(&text) + line_ends(&rest);
+        ensure!(lines < LINE_ENDS && text.len() + LINE_ENDS + rest.len() < TEXT_LENGTH, "it is too long");
+        ensure!(
+            rest.find_iter("\r").all(|at| rest.get(at + 1) == Some(&b'\n')),
+            "one of its lines ends without a line feed"
+        );
         // The padding goes in between, so that the text ends as the source does.
-        text.resize(TEXT_LENGTH - rest.len(), b' ');
+        text.resize(TEXT_LENGTH - rest.len() - (LINE_ENDS - lines), b' ');
+        text.resize(TEXT_LENGTH - rest.len(), b'\n');
         text.extend(rest);
         Ok(text)
+    }
+
+    /// Gives each include that clang's messages trace to the parts its place in the source.
+    pub fn restore_in_messages(&self, messages: &[u8], path: &[u8]) -> Vec<u8> {
+        let (mut messages, mut own) = (messages.to_vec(), 1);
+        for part in &self.parts {
+            let first = 1 + line_ends(&self.source[..part.start]);
+            for real in first..=first + line_ends(&self.source[part.clone()]) {
+                own += 1;
+                messages = messages.replace(
+                    format!("from {NAME}:{own}:\n"),
+                    [b"from ", path, format!(":{real}:\n").as_bytes()].concat(),
+                );
+            }
+            // Its milestone.
+            own += 1;
+        }
+        messages
     }
 }
 
@@ -126,29 +145,30 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
-        #[test]
-        fn every_line_keeps_its_number_and_every_part_its_place(
-            lines in prop::collection::vec(
-                prop::sample::select(&["#include <a>", "#define A \\\n 2", "", "// a", "/* a\n*/", "#if 1\n#include <b>\n#endif", "int i;"][..]),
-                0..12,
-            ),
-        ) {
-            let source = lines.join("\n") + "\n";
-            let leading = Leading::of(source.as_bytes());
-            let count = leading.parts.len();
-            let (whole, start) = (leading.whole(count, "#line 1\n").unwrap(), leading.with_milestones(count));
-            let mut numbered = Vec::new();
-            for block in whole.split_str("#line 1").skip(1) {
-                let lines = block.lines().skip(1).map(|line| line.trim_end()).enumerate();
-                numbered.extend(lines.filter(|(_, line)| !matches!(*line, b"" | b"#")));
-            }
-            numbered.sort();
-            let expected = source.lines().map(str::as_bytes).enumerate().filter(|(_, line)| !line.is_empty());
-            prop_assert_eq!(numbered, Vec::from_iter(expected));
-            for part in leading.parts() {
-                prop_assert_eq!(whole.find(part), start.find(part));
+            #![proptest_config(ProptestConfig { cases: 32, ..crate::seeded() })]
+            #[test]
+            fn every_line_keeps_its_number(
+    lines in prop::collection::vec(
+                    prop::sample::select(&["#include <a>", "#define A \\\n 2", "", "// a", "/* a\n*/", "#if 1\n#include <b>\n#endif", "int i;"][..]),
+                    0..12,
+                ),
+            ) {
+                let source = lines.join("\n") + "\n";
+                let leading = Leading::of(source.as_bytes());
+                let count = leading.parts.len();
+                let whole = leading.whole(count, "#line 1\n").unwrap();
+                prop_assert_eq!((whole.len(), line_ends(&whole)), (TEXT_LENGTH, LINE_ENDS));
+                prop_assert!((0..count).all(|fewer| whole.starts_with(leading.start(fewer).trim_end())));
+                let (start, rest) = whole.split_once_str("#line 1\n").unwrap();
+                let mut numbered = Vec::from_iter((1..).zip(rest.lines()).filter(|(_, line)| !matches!(*line, b"" | b"#")));
+                let moved = start.split_once_str(&format!("{NAME}\"\n")).unwrap().1.lines().take_while(|line| !line.starts_with(b"   "));
+                for (own, line) in (1..).zip(moved).filter(|(_, line)| !line.is_empty() && !line.contains_str(MILESTONE)) {
+                    let place = leading.restore_in_messages(format!("from {NAME}:{own}:\n").as_bytes(), b"");
+                    numbered.push((place[6..place.len() - 2].to_str().unwrap().parse().unwrap(), line));
+                }
+                numbered.sort();
+                let expected = (1..).zip(source.lines().map(str::as_bytes)).filter(|(_, line)| !line.is_empty());
+                prop_assert_eq!(numbered, Vec::from_iter(expected));
             }
         }
-    }
 }

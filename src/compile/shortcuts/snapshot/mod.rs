@@ -12,4 +12,4 @@ mod request;
 mod run;
 
 pub use request::Setback;
-pub use run::Snapshot;
+pub use run::{RESUMED, Snapshot};

@@ -31,7 +31,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(30);
 pub enum Setback {
     #[error("its process was lost")]
     Lost,
-    #[error("its leading include number {0} gives a warning, or uses the time or the source's name")]
+    #[error("its leading include number {0} uses the time, or something that belongs to this source alone")]
     Spoilt(usize),
 }
 
@@ -94,10 +94,10 @@ impl<'a> Request<'a> {
         Ok(fs::read(self.path(name))?)
     }
 
-    /// `text` has milestones up to `last`.
-    pub fn ask_for_snapshot(&self, level: &Digest, text: &[u8], last: usize, library: &Path) -> Result<()> {
+    /// The text has its `last` milestone within its first `length` bytes.
+    pub fn ask_for_snapshot(&self, level: &Digest, length: usize, last: usize, library: &Path) -> Result<()> {
         self.write(protocol::SOCKET, socket(level))?;
-        self.write(protocol::LEADING_TEXT, text)?;
+        self.write(protocol::LEADING_LENGTH, length.to_string())?;
         self.write(protocol::LAST_MILESTONE, last.to_string())?;
         self.write(protocol::MEMORY_SHARE, (total_memory().unwrap_or_default() / SHARE).to_string())?;
         self.link(protocol::ANCHOR, library)

@@ -6,11 +6,12 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
+use itertools::Itertools;
 
-use super::alias::Alias;
+use super::alias::{self, Alias};
 use super::descriptions::{self, Split};
 use super::history::{History, Visit};
-use super::leading::Leading;
+use super::leading::{self, Leading};
 use super::protocol;
 use super::request::{self, Request, Setback};
 use crate::cache::Digest;
@@ -28,6 +29,10 @@ use crate::support::{files, sys, words};
 /// fail on a kernel that has lost its description.
 const UNFIT_FLAGS: &[&str] =
     &["-debug-info-macro", "-fcoverage-mapping", "-fembed-*", "-fno-sycl-unnamed-lambda"];
+/// It names a header by its content.
+const PRECOMPILED: &str = "-include-pch";
+/// How a compile was done, if it did not read its leading text.
+pub const RESUMED: &str = "from a snapshot";
 const GRAPH: &str = "/sycl-includes.dot";
 
 /// A compile that can start from a snapshot, or leave one.
@@ -38,13 +43,15 @@ pub struct Snapshot<'a> {
     recorder: Recorder<'a>,
     alias: Alias,
     source: Vec<u8>,
-    header: Split,
+    /// The generated headers that come before the source, by name.
+    openings: Vec<(String, Vec<u8>)>,
+    descriptions: Vec<u8>,
     visit: Visit,
 }
 
 fn check_command(build: &Build, cc1: &Cc1) -> Result<()> {
     let is_unfit = |flag: &&Flag| {
-        matches!(flag.role, Role::Unknown | Role::SideOutput)
+        matches!(flag.role, Role::Unknown | Role::SideOutput) && flag.name != PRECOMPILED
             || words::listed(UNFIT_FLAGS, &flag.name)
             || flag.describes_unused_types()
     };
@@ -71,7 +78,7 @@ fn output_name(number: usize) -> String {
 fn general(cc1: &Cc1, alias: &Alias) -> Cc1 {
     let mut numbers = 0..;
     let mut general = cc1.writing(|_| Arg::text(output_name(numbers.next().unwrap_or_default())));
-    // The library supplies the integration header and footer.
+    // The library supplies the generated headers.
     general.flags.retain(|flag| flag.name != "-remap-file" || flag.text().is_some());
     let general = general.setting("-o", &Arg::text("-")).on(Arg::text(&alias.path));
     if alias.is_real() { general } else { general.setting("-main-file-name", &Arg::text(alias.name())) }
@@ -81,17 +88,22 @@ impl<'a> Snapshot<'a> {
     /// Fails with the reason why the compile must run plainly.
     pub fn for_compile(build: &'a Build, task: &'a Task, cc1: &'a Cc1) -> Result<Self> {
         check_command(build, cc1)?;
-        let (recorder, alias) = (Recorder::of(build).context("the cache is off")?, Alias::of(cc1));
-        let header = match cc1.integration_header() {
-            Some(header) => descriptions::split(&task.workspace.read(header)?)?,
-            None => Split::default(),
-        };
+        let (recorder, alias) = (Recorder::of(build).context("the cache is off")?, Alias::of(cc1)?);
+        let (mut openings, mut descriptions) = (Vec::new(), Vec::new());
+        for (name, file) in cc1.remappings().filter(|(name, _)| *name != INTEGRATION_NAMES[1]) {
+            let mut opening = task.workspace.read(file)?;
+            if name == INTEGRATION_NAMES[0] {
+                Split { opening, descriptions } = descriptions::split(&opening)?;
+            }
+            openings.push((name.to_owned(), opening));
+        }
         // The key would hold the source's text under its name.
-        let unnamed = general(cc1, &alias).without(&[UNIQUE_PREFIX, "-main-file-name"]).on(Arg::text("-"));
+        let unnamed =
+            general(cc1, &alias).without(&[UNIQUE_PREFIX, "-main-file-name", PRECOMPILED]).on(Arg::text("-"));
         let job = Job { args: unnamed.args(), also_reads: Vec::new(), ..task.job.clone() };
         let (mut key, _) =
             job_cache::key_of(&job, task.workspace.path(), recorder, &Roots::default(), |_| false)?;
-        key.add("the opening", &header.opening);
+        key.add_value("what comes first", &(cc1.value(PRECOMPILED), &openings));
         key.add_value(
             "the names",
             &(alias.path.as_os_str(), cc1.value("-main-file-name").filter(|_| alias.is_real())),
@@ -112,7 +124,7 @@ impl<'a> Snapshot<'a> {
         ensure!(!levels.is_empty(), "it does not begin with an include");
         let path = blake3::hash(alias.real.as_os_str().as_encoded_bytes()).into();
         let visit = Visit { path, text: blake3::hash(&source).into(), levels };
-        Ok(Self { build, task, cc1, recorder, alias, source, header, visit })
+        Ok(Self { build, task, cc1, recorder, alias, source, openings, descriptions, visit })
     }
 
     fn edit_history<T>(&self, edit: impl FnOnce(&mut History) -> T) -> Result<T> {
@@ -147,11 +159,11 @@ impl<'a> Snapshot<'a> {
         let found =
             (1..=depth).rev().find_map(|count| Some((count, request::connect(task, &levels[count - 1])?)));
         if found.as_ref().is_none_or(|(count, _)| *count < depth) {
-            request.ask_for_snapshot(&levels[depth - 1], &leading.with_milestones(depth), depth, &library)?;
+            request.ask_for_snapshot(&levels[depth - 1], leading.start(depth).len(), depth, &library)?;
         }
         let command = general(cc1, alias).with(["-dependency-dot", GRAPH].map(Arg::text));
         let (has_succeeded, how) = match found {
-            Some((_, worker)) => (request.send_to(worker, &command), "from a snapshot"),
+            Some((_, worker)) => (request.send_to(worker, &command), RESUMED),
             None => (request.start(&command, &library), "for a snapshot"),
         };
         if let Some(count) = request.spoilt_milestone().map(|milestone| milestone.clamp(1, depth)) {
@@ -159,8 +171,9 @@ impl<'a> Snapshot<'a> {
             bail!(Setback::Spoilt(count));
         }
         ensure!(has_succeeded?, "with it the compile failed");
-        let stderr = alias.restore_in_text(&request.read(protocol::STDERR)?);
-        let ours = ["/sycl-integration-", protocol::MILESTONE, "__SYCL_OFFLOAD_"];
+        let stderr = leading
+            .restore_in_messages(&request.read(protocol::STDERR)?, alias.real.as_os_str().as_encoded_bytes());
+        let ours = ["/sycl-integration-", protocol::MILESTONE, leading::NAME, alias::NAME, "__SYCL_OFFLOAD_"];
         ensure!(!ours.iter().any(|word| stderr.contains_str(word)), "a message would name it");
         self.restore_names()?;
         fs::write(task.path_of(graph), alias.restore_in_text(&task.workspace.read(graph)?))?;
@@ -173,9 +186,9 @@ impl<'a> Snapshot<'a> {
     }
 
     fn request(&self, leading: &Leading, depth: usize, graph: &File) -> Result<Request<'a>> {
-        let Self { task, cc1, alias, header, .. } = self;
+        let Self { task, cc1, alias, openings, .. } = self;
         let (request, mut bridge) = (Request::new(task)?, alias.line_directive());
-        if !header.descriptions.is_empty() {
+        if !self.descriptions.is_empty() {
             bridge.insert_str(0, &format!("#include \"{}\"\n", descriptions::NAME));
         }
         request.write(protocol::TEXT, leading.whole(depth, &bridge)?)?;
@@ -184,8 +197,9 @@ impl<'a> Snapshot<'a> {
             protocol::UNIQUE_PREFIX,
             cc1.value(UNIQUE_PREFIX).unwrap_or_default().as_encoded_bytes(),
         )?;
-        request.write(protocol::OPENING, &header.opening)?;
-        request.write(descriptions::NAME, &header.descriptions)?;
+        request.write(protocol::OPENINGS, openings.iter().map(|(name, _)| name).join("\n"))?;
+        openings.iter().try_for_each(|(name, text)| request.write(name, text))?;
+        request.write(descriptions::NAME, &self.descriptions)?;
         if let Some(footer) = cc1.remapped(INTEGRATION_NAMES[1]) {
             request.link(INTEGRATION_NAMES[1], &task.path_of(footer))?;
         }
