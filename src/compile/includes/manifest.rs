@@ -10,6 +10,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -151,6 +152,16 @@ impl Manifest {
         places.into_iter().filter(|place| place.is_file()).map(Into::into).collect()
     }
 
+    /// Adds what [`Self::scan`] has put into another.
+    fn take_in(&mut self, scanned: &Self) {
+        self.names.extend(scanned.names.iter().cloned());
+        self.places.extend(scanned.places.iter().cloned());
+        self.asks_about_aspects |= scanned.asks_about_aspects;
+        self.computes_includes |= scanned.computes_includes;
+        self.computes_probes |= scanned.computes_probes;
+        self.has_assembly |= scanned.has_assembly;
+    }
+
     /// Takes in what one text may depend on. Fails if that is more than files.
     fn scan(&mut self, file: &Path, text: &[u8], is_system: bool, has_fixed_time: bool) -> Result<()> {
         let mentions_aspects = ["devices_have", "DEVICES_HAVE", "any_device_has", "ANY_DEVICE_HAS"];
@@ -195,6 +206,19 @@ impl Manifest {
     }
 }
 
+/// The compiles of one command include mostly the same files. One that changes meanwhile is not settled.
+fn scanned_once(file: &Path, is_system: bool, has_fixed_time: bool) -> Result<Arc<Manifest>> {
+    type Scans = HashMap<(OsString, bool, bool), Arc<Manifest>>;
+    static SCANS: LazyLock<Mutex<Scans>> = LazyLock::new(Mutex::default);
+    let (scans, key) = (|| SCANS.lock().expect("no holder panics"), (file.into(), is_system, has_fixed_time));
+    if let Some(known) = scans().get(&key) {
+        return Ok(known.clone());
+    }
+    let mut scanned = Manifest::default();
+    scanned.scan(file, &fs::read(file)?, is_system, has_fixed_time)?;
+    Ok(scans().entry(key).or_insert(Arc::new(scanned)).clone())
+}
+
 impl<'a> Recorder<'a> {
     /// `None` if the cache is off.
     pub fn of(build: &'a Build) -> Option<Self> {
@@ -231,10 +255,11 @@ impl<'a> Recorder<'a> {
         manifest.names.extend(search.forced.iter().filter(|name| name.is_relative()).map(OsString::from));
         manifest.places.extend(search.forced.iter().map(|name| Path::new(".").join(name).into()));
 
+        let is_system = |file: &Path| {
+            is_generated(file) || search.system_folders().any(|folder| file.starts_with(folder))
+        };
         let scan = |manifest: &mut Manifest, file: &Path, text: &[u8]| {
-            let is_system =
-                is_generated(file) || search.system_folders().any(|folder| file.starts_with(folder));
-            manifest.scan(file, text, is_system, has_fixed_time)
+            manifest.scan(file, text, is_system(file), has_fixed_time)
         };
         if let Some(map) = search.folders().find(|folder| folder.is_file()) {
             bail!("'{}' is a header map", map.display());
@@ -251,7 +276,7 @@ impl<'a> Recorder<'a> {
             identities.insert(identity(&file));
             if !manifest.has(&file) {
                 self.add_file(&mut manifest, &file)?;
-                scan(&mut manifest, &file, &fs::read(&file)?)?;
+                manifest.take_in(&*scanned_once(&file, is_system(&file), has_fixed_time)?);
                 // A name that a macro put together shows only in what was found.
                 let names = search.folders().filter_map(|folder| file.strip_prefix(folder).ok());
                 manifest.names.extend(names.map(OsString::from));

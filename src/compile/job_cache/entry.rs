@@ -221,10 +221,13 @@ impl<'a> Entry<'a> {
         mut manifest: Manifest,
         note: &impl Serialize,
     ) -> Result<()> {
-        if manifest.needs_preprocessing() && manifest.preprocessed.is_none() || manifest.has_assembly {
+        // Bitcode holds the assembly as text.
+        let assembles =
+            manifest.has_assembly && Cc1::of(self.job).is_none_or(|cc1| cc1.action() != "-emit-llvm-bc");
+        if manifest.needs_preprocessing() && manifest.preprocessed.is_none() || assembles {
             let Preprocessed { text, digest, .. } = Preprocessed::aside(task)?;
             ensure!(
-                !(manifest.has_assembly && assembly_may_read_files(&sys::map(&text)?)),
+                !(assembles && assembly_may_read_files(&sys::map(&text)?)),
                 "its inline assembly may read a file"
             );
             manifest.preprocessed = Some(digest);

@@ -6,7 +6,7 @@ use std::process::Output;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::host_only;
-use super::pch::Header;
+use super::pch::{self, Header};
 use super::snapshot::{self, Setback, Snapshot};
 use crate::compile::bitcode::{self, Checked, Findings};
 use crate::compile::includes::{self, Manifest, Recorder};
@@ -139,7 +139,7 @@ impl<'a> Compile<'a> {
                 .map(|bitcode| self.look_for_lost_errors(&header, &command, bitcode))
                 .transpose()
         });
-        header.remember(build, cc1, checked.as_ref().err());
+        pch::remember(build, cc1, checked.as_ref().err());
         let findings = checked?;
         let compiled = self.compiled(done, header.finish(task, cc1)?, Ok(included));
         let taken = [Shortcut::PrecompiledHeader, Shortcut::EagerHeader].into_iter();

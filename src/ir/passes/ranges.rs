@@ -33,6 +33,14 @@ pub fn apply(module: &mut Module) {
     let (rounded, others): (Vec<_>, Vec<_>) = kernels.into_iter().partition(|it| is_rounded(&it.name()));
     let reads = Reads::of(module);
     let askers = reaching(reads.queries.iter().chain(&reads.offsets).filter_map(|read| read.parent()));
+    let row_askers = reaching(
+        reads
+            .queries
+            .iter()
+            .chain(&reads.offsets)
+            .filter(|read| is_about_rows(**read))
+            .filter_map(|read| read.parent()),
+    );
     let (tied_rows, tied_items) = (reaching(reads.of_rows.clone()), reaching(reads.of_neighbours.clone()));
     let is_only_called = |function: &Value| {
         function.is_function()
@@ -49,18 +57,30 @@ pub fn apply(module: &mut Module) {
     if !is_known {
         return;
     }
-    let mut twins = Vec::new();
+    let (mut twins, mut undescribed) = (Vec::new(), HashSet::new());
     for kernel in others.into_iter().filter(|kernel| !tied_rows.contains(kernel)) {
-        let abilities = match (askers.contains(&kernel), tied_items.contains(&kernel)) {
+        let abilities = match (row_askers.contains(&kernel), tied_items.contains(&kernel)) {
             (false, _) => IGNORES_ROWS,
             (true, true) => FOLDS,
             (true, false) => FOLDS | PADS,
         };
         kernel.set_attribute(ABILITIES, &abilities.to_string());
-        twins.extend((abilities & FOLDS != 0).then_some(kernel));
+        if abilities == IGNORES_ROWS {
+            undescribed.insert(kernel);
+        } else {
+            twins.push(kernel);
+        }
     }
     if !askers.is_empty() {
-        rewrite(module, &reads, &HashSet::from_iter(rounded), &twins);
+        rewrite(module, &reads, &HashSet::from_iter(rounded), &undescribed, &twins);
+    }
+}
+
+/// A kernel of one dimension makes no such read. DPC++ rounds its range, and its twin would be slow to assemble for nothing.
+fn is_about_rows(read: Value) -> bool {
+    match read.callee() {
+        Some(query) => !query.name().ends_with("_x"),
+        None => read.operand(0).is_none_or(|address| address.callee().is_none()),
     }
 }
 
@@ -155,6 +175,7 @@ fn rewrite<'c>(
     module: &mut Module<'c>,
     reads: &Reads<'c>,
     rounded: &HashSet<Value<'c>>,
+    undescribed: &HashSet<Value<'c>>,
     twins: &[Value<'c>],
 ) {
     let helpers = module.context.parse(include_bytes!("ranges.ll"));
@@ -162,8 +183,10 @@ fn rewrite<'c>(
     let helper = |name: &str| module.function(&format!("{OURS}{name}")).expect("ranges.ll has it");
     let zero = module.context.integer(32).zero();
     // A rounded range has no offset, and its grid is always the plain one. So it needs no twin.
-    let is_plain = |read: Value| read.parent().is_some_and(|function| rounded.contains(&function));
-    for &query in reads.queries.iter().filter(|query| !is_plain(**query)) {
+    let is_in =
+        |kernels: &HashSet<Value<'c>>, read: Value<'c>| read.parent().is_some_and(|it| kernels.contains(&it));
+    let is_plain = |read: Value<'c>| is_in(rounded, read);
+    for &query in reads.queries.iter().filter(|query| !is_plain(**query) && !is_in(undescribed, **query)) {
         let name = query.callee().map(Value::name).unwrap_or_default();
         query.replace_uses(Builder::before(query).call(helper(&name[GRID.len()..]), &[]));
         query.erase();
@@ -172,7 +195,7 @@ fn rewrite<'c>(
         if is_plain(load) {
             load.replace_uses(zero);
             erase_with_address(load);
-        } else {
+        } else if !is_in(undescribed, load) {
             let offset = Builder::after(load).call(helper("offset"), &[zero]);
             load.replace_uses(offset);
             offset.set_operand(0, load);

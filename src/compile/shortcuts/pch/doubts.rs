@@ -19,7 +19,7 @@ struct Doubt {
     count: u32,
 }
 
-/// What became of one header's latest compiles of a source, and of the sources in its folder.
+/// What became of the latest device compiles of a source, and of the sources in its folder.
 pub struct Doubts<'a> {
     cache: &'a Cache,
     /// Each entry's name, and the count at which it speaks against the header.
@@ -27,12 +27,9 @@ pub struct Doubts<'a> {
 }
 
 impl<'a> Doubts<'a> {
-    pub fn new(cache: &'a Cache, header: &Path, source: &Path) -> Self {
+    pub fn new(cache: &'a Cache, source: &Path) -> Self {
         let source = std::path::absolute(source).unwrap_or_default();
-        let name = |path: &Path| {
-            let both = [header, path].map(|path| path.as_os_str().as_encoded_bytes()).join(&0);
-            format!("{}.doubt", blake3::hash(&both))
-        };
+        let name = |path: &Path| format!("{}.doubt", blake3::hash(path.as_os_str().as_encoded_bytes()));
         Self { cache, entries: [(name(&source), 1), (name(folder_of(&source)), 2)] }
     }
 

@@ -67,6 +67,16 @@ fn may_depend_on_history(build: &Build, cc1: &Cc1) -> bool {
     cc1.is_device() && !cc1.describes_declarations() && !build.settings.verifies
 }
 
+fn doubts<'a>(build: &'a Build, cc1: &Cc1) -> Option<Doubts<'a>> {
+    let cache = build.cache.as_ref().filter(|_| may_depend_on_history(build, cc1))?;
+    Some(Doubts::new(cache, cc1.source_path()))
+}
+
+/// Records whether a compile with a header has ended in doubt.
+pub fn remember(build: &Build, cc1: &Cc1, doubt: Option<&anyhow::Error>) {
+    doubts(build, cc1).iter().for_each(|doubts| doubts.record(doubt.map(ToString::to_string)));
+}
+
 /// Makes a host compile's header while the device compiles run, if no compile has tried before.
 pub fn prepare(build: &Build, task: &Task, cc1: &Cc1) -> Result<()> {
     if !Store::new(build, task)?.has_been_wanted(cc1)? {
@@ -84,21 +94,10 @@ impl Header {
                 task.workspace.read(cc1.integration_header().context("it has no integration header")?)?
             }
         };
-        let header = Self::find(build, task, cc1, &integration_header)?;
-        match header.doubts(build, cc1).and_then(|doubts| doubts.likely()) {
-            Some(reason) => bail!("{reason}, as an earlier compile found"),
-            None => Ok(header),
+        if let Some(reason) = doubts(build, cc1).and_then(|doubts| doubts.likely()) {
+            bail!("{reason}, as an earlier compile found");
         }
-    }
-
-    fn doubts<'a>(&self, build: &'a Build, cc1: &Cc1) -> Option<Doubts<'a>> {
-        let cache = build.cache.as_ref().filter(|_| may_depend_on_history(build, cc1))?;
-        Some(Doubts::new(cache, &self.path, cc1.source_path()))
-    }
-
-    /// Records whether the compile with it has ended in doubt.
-    pub fn remember(&self, build: &Build, cc1: &Cc1, doubt: Option<&anyhow::Error>) {
-        self.doubts(build, cc1).iter().for_each(|doubts| doubts.record(doubt.map(ToString::to_string)));
+        Self::find(build, task, cc1, &integration_header)
     }
 
     fn find(build: &Build, task: &Task, cc1: &Cc1, integration_header: &[u8]) -> Result<Self> {
@@ -114,7 +113,12 @@ impl Header {
         // Reading on through `sycl.hpp` takes time, so it waits for a sign that a library follows.
         let names_library =
             |found: &Directive| found.header().is_some_and(|name| name.path.starts_with("oneapi"));
-        if !build.driver.toolchain.home.libraries().is_empty() && Search::of(cc1).any_directive(names_library)
+        // The source is first read without it, which is quick, and may show code that comes between.
+        let without_sycl = probed.remapping(first.last_header(), &task.write_scratch("h", "")?);
+        let is_longer = |other: Prelude| other.includes.len() > first.includes.len();
+        if !build.driver.toolchain.home.libraries().is_empty()
+            && Search::of(cc1).any_directive(names_library)
+            && Prelude::read(build, task, &without_sycl, Extent::LastHeader).is_ok_and(is_longer)
         {
             let last = Prelude::read(build, task, &probed, Extent::LastHeader)?;
             if last.includes.len() > first.includes.len() {

@@ -14,4 +14,4 @@ mod store;
 mod survey;
 mod unread;
 
-pub use header::{Header, prepare};
+pub use header::{Header, prepare, remember};

@@ -199,7 +199,7 @@ impl Prelude {
         }
     }
 
-    fn last_header(&self) -> &Path {
+    pub fn last_header(&self) -> &Path {
         &self.includes.last().expect("a prelude ends with a header").path
     }
 

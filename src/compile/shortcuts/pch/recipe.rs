@@ -20,6 +20,7 @@ use crate::support::words;
 pub const NAME: &str = "/sycl-precompiled.h";
 
 const BEFORE: &str = include_str!("../../../../toolchains/pch/before.h");
+const VECTORS: &str = include_str!("../../../../toolchains/pch/vectors.h");
 const END: &str = include_str!("../../../../toolchains/pch/end.h");
 
 /// These affect only messages, or the code that is made later.
@@ -154,6 +155,7 @@ impl Recipe<'_> {
             let here = (1..).zip(self.macros()).filter(|(_, known)| is_here(known));
             Vec::from_iter(here.flat_map(|(number, known)| set(number, known)).chain(place.iter().copied()))
         };
+        let has_vectors = self.includes().iter().any(|header| header.name == Path::new("sycl/sycl.hpp"));
         let include = |header: &Include| [b"#include <", header.name.as_os_str().as_bytes(), b">\n"].concat();
         [
             definitions(|known| known.is_from_flag),
@@ -162,6 +164,7 @@ impl Recipe<'_> {
             self.opening.into(),
             definitions(|known| known.follows_opening),
             self.includes().into_iter().flat_map(include).collect(),
+            if has_vectors { VECTORS } else { "" }.into(),
             END.into(),
         ]
         .concat()
