@@ -213,13 +213,12 @@ impl<'a> Entry<'a> {
         Ok(Stored { manifest, stderr: old.moved_in(new, &stored.stderr), roots: new.clone(), ..stored })
     }
 
-    /// Fails with the reason why the result cannot be kept.
+    /// Completes the manifest. Fails with the reason why the result cannot be kept.
     pub fn store(
         &self,
         task: &Task,
         output: &Output,
-        mut manifest: Manifest,
-        note: &impl Serialize,
+        manifest: &mut Manifest, note: &impl Serialize,
     ) -> Result<()> {
         // Bitcode holds the assembly as text.
         let assembles =
@@ -247,9 +246,7 @@ impl<'a> Entry<'a> {
         let is_wider = !manifest.asks_about_aspects && manifest.preprocessed.is_none();
         let key = self.wider_key.as_ref().filter(|_| is_wider).unwrap_or(&self.key);
         let (_, oldest) = self.variants(key).pop().context("a key has no entry")?;
-        let stored = Stored {
-            manifest,
-            roots: self.roots.clone(),
+        let stored = Stored { manifest: manifest.clone(), roots: self.roots.clone(),
             stdout: output.stdout.clone(),
             stderr: output.stderr.clone(),
             note,

@@ -56,9 +56,9 @@ impl<T: Serialize + DeserializeOwned> Lookup<'_, T> {
                 note,
             });
         }
-        let made = make(true)?;
+        let mut made = make(true)?;
         if made.done.output.status.success() {
-            let manifest = made.manifest.clone().map_err(anyhow::Error::msg);
+            let manifest = made.manifest.as_mut().map_err(|reason| anyhow::Error::msg(reason.clone()));
             if let Err(reason) =
                 manifest.and_then(|manifest| entry.store(task, &made.done.output, manifest, &made.note))
             {
