@@ -20,6 +20,7 @@ use crate::plan::jobs::device_link::{self, Wrapped};
 use crate::plan::jobs::host_link::{self, Word};
 use crate::plan::stock::DeviceRecipe;
 use crate::plan::target::Target;
+use crate::plan::tuning;
 use crate::plan::vendor;
 use crate::support::diag::{Diagnostic, to_stderr};
 use crate::support::{sys, words};
@@ -110,7 +111,12 @@ impl<'a> Devices<'a> {
             target: device.target.clone(),
             libllvm: driver.toolchain.libllvm()?,
             objects,
-            options: device.options.clone(),
+            options: device.options.clone(), // The passes know the intrinsics of the releases that we have tested.
+            tunings: if driver.toolchain.release.takes_our_images {
+                tuning::chosen(&driver.invocation, device.vendor).into()
+            } else {
+                Vec::new()
+            },
             library_link: device.library_link.words(),
             back_end_libraries: device.back_end_libraries(),
             stock_post_link: device.stock_post_link.words(),

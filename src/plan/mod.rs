@@ -9,4 +9,5 @@ pub mod jobs;
 pub mod shortcuts;
 pub mod stock;
 pub mod target;
+pub mod tuning;
 pub mod vendor;

@@ -138,6 +138,30 @@ pub struct KernelNode {
     pub extra_kernel_and_context: [usize; 3],
 }
 
+/// `CUlaunchConfig`
+#[repr(C)]
+pub struct LaunchConfig {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared_bytes: u32,
+    pub stream: CUstream,
+    pub attributes: *const LaunchAttribute,
+    pub count: u32,
+}
+
+/// `CUlaunchAttribute`
+#[repr(C, align(8))]
+pub struct LaunchAttribute {
+    id: [u32; 2],
+    value: [u32; 16],
+}
+
+impl LaunchAttribute {
+    pub fn new(id: u32, value: [u32; 3]) -> Self {
+        Self { id: [id, 0], value: std::array::from_fn(|at| value.get(at).copied().unwrap_or_default()) }
+    }
+}
+
 /// `CUmemLocation`
 #[repr(C)]
 pub struct Location {
@@ -296,6 +320,7 @@ functions! {
     cuModuleGetGlobal_v2(address: &mut Address, size: &mut usize, module: CUmodule, name: *const c_char);
     cuLaunchKernel(function: CUfunction, grid_x: u32, grid_y: u32, grid_z: u32, x: u32, y: u32, z: u32,
         shared: u32, stream: CUstream, arguments: *const Address, extra: usize);
+    cuLaunchKernelEx(config: &LaunchConfig, function: CUfunction, arguments: *const Address, extra: usize);
     cuLaunchCooperativeKernel(function: CUfunction, grid_x: u32, grid_y: u32, grid_z: u32, x: u32, y: u32,
         z: u32, shared: u32, stream: CUstream, arguments: *const Address);
 

@@ -33,6 +33,11 @@ impl Memory {
         Ok(Self { gpu, kind, address, size, is_pooled: false })
     }
 
+    /// An allocation that the program has made through CUDA, and has handed over to be freed.
+    pub fn adopt(gpu: &'static Gpu, place: &Place) -> Self {
+        Self { gpu, kind: place.kind, address: place.range.start, size: 0, is_pooled: false }
+    }
+
     /// Device memory for the work that comes after this point of `stream`.
     pub fn from_pool(pool: &Pool, stream: &Stream, size: usize) -> Result<Self> {
         let stream = stream.enter()?;

@@ -7,6 +7,7 @@
 mod code;
 mod driver;
 mod ffi;
+mod fill;
 mod gpu;
 mod graph;
 mod identity;
@@ -44,7 +45,7 @@ pub use module::{Function, Module};
 // A kernel with its shape and its arguments, which starts on a stream or becomes a node of a graph.
 pub use launch::{Launch, MOST_PARAMETER_BYTES};
 
-// A stream runs copies and fills in order. A marker is a point in it, to wait for or to time.
+// A stream runs copies and fills in order, and may fill by a kernel. A marker is a point in it, to wait for or to time.
 pub use stream::{MOST_USEFUL_STREAMS, Marker, Stream};
 
 // A graph takes nodes, is instantiated, has its kernels changed, and is launched.

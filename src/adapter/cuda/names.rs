@@ -30,6 +30,12 @@ constants! {
         MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = 97,
         VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED = 102,
         MEMORY_POOLS_SUPPORTED = 115,
+        CLUSTER_LAUNCH = 120,
+    }
+
+    launch_attribute: "CU_LAUNCH_ATTRIBUTE_" {
+        COOPERATIVE = 2,
+        CLUSTER_DIMENSION = 4,
     }
 
     device_p2p_attribute: "CU_DEVICE_P2P_ATTRIBUTE_" {

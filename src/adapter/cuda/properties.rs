@@ -47,6 +47,7 @@ pub fn quantity(gpu: &Gpu, quantity: Quantity) -> Result<usize> {
 pub fn has_feature(gpu: &Gpu, feature: Feature) -> bool {
     let attribute = match feature {
         Feature::CooperativeLaunch => COOPERATIVE_LAUNCH,
+        Feature::Clusters => CLUSTER_LAUNCH,
         Feature::ErrorCorrection => ECC_ENABLED,
         Feature::Integrated => INTEGRATED,
         Feature::HostAtomics => HOST_NATIVE_ATOMIC_SUPPORTED,

@@ -108,7 +108,10 @@ impl Buffer {
             match (current.and_then(|index| self.storage.replicas[index].get()), &*initial) {
                 (Some(replica), _) => fetch(replica.span())?,
                 (None, Contents::Host(host)) => fetch(*host)?,
-                (None, Contents::CopyOf(bytes)) => stream.upload(to, bytes)?,
+                // Nothing has used the memory yet, so this need not wait for the stream's earlier work.
+                (None, Contents::CopyOf(bytes)) => {
+                    Stream::new(stream.gpu, StreamOptions::default())?.upload(to, bytes)?
+                }
                 (None, Contents::Nothing) => {}
             }
             *initial = Contents::Nothing;

@@ -11,11 +11,13 @@ use crate::types::{Lazy, Result, StreamOptions, lock};
 
 /// In this time the host's clock and the GPU's drift apart by less than a launch takes.
 const ANCHOR_LIFE: Duration = Duration::from_millis(100);
+const LONGEST_WAIT: Duration = Duration::from_micros(500);
 
 pub struct Clock {
     gpu: &'static Gpu,
     idle_stream: Lazy<Stream>,
-    anchor: Mutex<Option<Arc<Anchor>>>,
+    /// With the time at which we last tried to replace it.
+    anchor: Mutex<Option<(Arc<Anchor>, Instant)>>,
 }
 
 /// A marker that has been reached, at a known time.
@@ -39,18 +41,29 @@ impl Clock {
 
     pub fn anchor(&self) -> Result<Arc<Anchor>> {
         let mut current = lock(&self.anchor);
-        if let Some(recent) = current.as_ref().filter(|anchor| anchor.seen.elapsed() < ANCHOR_LIFE) {
+        if let Some((recent, _)) = current.as_ref().filter(|(_, tried)| tried.elapsed() < ANCHOR_LIFE) {
             return Ok(Arc::clone(recent));
         }
         let stream = self.idle_stream.get_or_make(|| Stream::new(self.gpu, StreamOptions::default()))?;
-        let marker = stream.mark(true)?;
-        marker.synchronize()?;
+        let (marker, asked) = (stream.mark(true)?, Instant::now());
+        while !marker.is_reached()? {
+            match &mut *current {
+                // The stream may share a queue of the hardware's with a long kernel.
+                Some((old, tried)) if asked.elapsed() > LONGEST_WAIT => {
+                    *tried = Instant::now();
+                    return Ok(Arc::clone(old));
+                }
+                Some(_) => std::hint::spin_loop(),
+                None => marker.synchronize()?,
+            }
+        }
         // The runtime dates a submission by the host's clock, so ours must not fall behind that.
         let time = match &*current {
-            Some(last) => last.time_of(&marker)?.max(last.now()),
+            Some((last, _)) => last.time_of(&marker)?.max(last.now()),
             None => Self::host_now(),
         };
-        Ok(Arc::clone(current.insert(Arc::new(Anchor { marker, time, seen: Instant::now() }))))
+        let seen = Instant::now();
+        Ok(Arc::clone(&current.insert((Arc::new(Anchor { marker, time, seen }), seen)).0))
     }
 
     /// The GPU's time and the host's.

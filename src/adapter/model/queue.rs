@@ -3,13 +3,17 @@
 //! A lane is one of those streams with its state.
 //! Only a launch runs with its lane locked, since a copy may block and a native command calls back.
 
-use std::sync::atomic::{self, AtomicBool, Ordering};
+use std::sync::atomic::{self, AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::event::Timing;
 use super::{Context, Device, Event};
 use crate::backend::{MOST_USEFUL_STREAMS, Marker, Stream};
 use crate::types::{Lazy, Native, Object, Result, Shared, StreamOptions, lock, share};
+
+const UNASKED_COMMANDS: usize = 64;
+/// A lane that has been passed over this often has a long command.
+const LONG: usize = 2;
 
 #[derive(Clone, Copy, Default)]
 pub struct QueueOptions {
@@ -23,15 +27,24 @@ pub struct Queue {
     pub device: Shared<Device>,
     pub options: QueueOptions,
     lanes: Vec<Lazy<Lane>>,
-    /// The lane for the next command that does not follow the last command of any lane.
-    turn: Mutex<usize>,
+    turn: Mutex<Turn>,
     /// Whether the program has the first lane's stream, and so may add work that we do not see.
     exposed: AtomicBool,
+}
+
+/// For a command that does not follow the last command of any lane.
+#[derive(Default)]
+struct Turn {
+    lane: usize,
+    /// All lanes were busy. Asking takes time, so this many commands go without.
+    unasked: usize,
 }
 
 struct Lane {
     stream: Arc<Stream>,
     state: Mutex<LaneState>,
+    /// How often in a row an idle lane has taken its turn, since it was still busy.
+    passed_over: AtomicUsize,
 }
 
 #[derive(Default)]
@@ -60,7 +73,7 @@ pub struct Order<'a> {
 
 impl Lane {
     fn new(stream: Stream) -> Self {
-        Self { stream: Arc::new(stream), state: Mutex::default() }
+        Self { stream: Arc::new(stream), state: Mutex::default(), passed_over: AtomicUsize::new(0) }
     }
 
     /// Readies the lane for more work. It keeps the last event for reuse only if it is blank and unshared.
@@ -99,7 +112,7 @@ impl Queue {
         let lanes = (0..if options.out_of_order { MOST_USEFUL_STREAMS } else { 1 })
             .map(|_| Lazy::default())
             .collect();
-        Ok(Self { context, device, options, lanes, turn: Mutex::new(0), exposed: AtomicBool::new(false) })
+        Ok(Self { context, device, options, lanes, turn: Mutex::default(), exposed: AtomicBool::new(false) })
     }
 
     /// An in-order queue around the program's own stream.
@@ -140,9 +153,28 @@ impl Queue {
         if let Some(lane) = self.open_lanes().find(continues) {
             return Ok(lane);
         }
-        let mut turn = lock(&self.turn);
-        let index = *turn;
-        *turn = (index + 1) % self.lanes.len();
+        let (mut turn, count) = (lock(&self.turn), self.lanes.len());
+        let first = turn.lane;
+        let in_turn = || (first..first + count).map(|index| index % count);
+        let passed_over = |index: usize| self.lanes[index].get().map(|lane| &lane.passed_over);
+        let is_idle =
+            |index: &usize| self.lanes[*index].get().is_none_or(|lane| lane.stream.is_idle() != Ok(false));
+        let index = match (turn.unasked == 0).then(|| in_turn().find(is_idle)).flatten() {
+            Some(idle) => {
+                let busy = in_turn().take_while(|index| *index != idle).filter_map(passed_over);
+                busy.for_each(|times| _ = times.fetch_add(1, Ordering::Relaxed));
+                passed_over(idle).inspect(|times| times.store(0, Ordering::Relaxed));
+                idle
+            }
+            None => {
+                turn.unasked = turn.unasked.checked_sub(1).unwrap_or(UNASKED_COMMANDS);
+                let is_moving = |index: &usize| {
+                    passed_over(*index).is_none_or(|times| times.load(Ordering::Relaxed) < LONG)
+                };
+                in_turn().find(is_moving).unwrap_or(first)
+            }
+        };
+        turn.lane = (index + 1) % count;
         self.lane(index)
     }
 
@@ -207,7 +239,7 @@ impl Queue {
 
     pub fn finish(&self) -> Result {
         // Start again from the first lane, so that a program that waits after each command uses one stream.
-        *lock(&self.turn) = 0;
+        *lock(&self.turn) = Turn::default();
         self.open_lanes().try_for_each(|lane| lane.stream.synchronize())
     }
 

@@ -1,11 +1,13 @@
 //! Copies and fills of any shape, out of the few shapes that a back end has.
 
 use super::{Access, Buffer};
-use crate::backend::{Gpu, Stream};
-use crate::types::{Error, Operation, Pitched, Result, Shared, Span, ensure};
+use crate::backend::{self, Gpu, Stream};
+use crate::types::{Error, Kind, Operation, Pitched, Result, Shared, Span, ensure};
 
 /// A long pattern is written this many times piece by piece, which is slow, and then doubled.
 const SEED_REPEATS: usize = 1 << 15;
+/// A shorter fill does not repay the loading of a kernel.
+const SMALLEST_FOR_KERNEL: usize = 1 << 15;
 
 pub enum Location<'a> {
     Pointer(Span<'a>),
@@ -66,6 +68,16 @@ impl Transfer<'_> {
     pub fn run(&self, stream: &Stream) -> Result {
         let operations = self.operations(stream.gpu)?;
         self.buffers().try_for_each(|(buffer, access)| buffer.bring_to(stream, access))?;
+        if let Self::Fill { to, pattern } = self
+            && let to = to.on(stream.gpu)?
+            && operations.len() > 1
+            && to.size() >= SMALLEST_FOR_KERNEL
+            && backend::locate(to.address())
+                .is_some_and(|place| place.kind != Kind::Device || place.gpu == stream.gpu.index)
+            && stream.fill_by_kernel(to, period(pattern))?
+        {
+            return Ok(());
+        }
         operations.iter().try_for_each(|operation| stream.run(operation))
     }
 }

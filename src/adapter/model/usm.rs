@@ -62,10 +62,13 @@ fn register(context: &Context, place: Place, memory: Memory) -> Address {
 
 /// Freeing may wait for the GPU, so it is left until the lock is released.
 fn unregister(address: Address) -> Result<Memory> {
-    let allocation = lock(&ALLOCATIONS).remove(&address);
-    allocation
-        .map(|it| it.memory)
-        .ok_or_else(|| Error::Refused(format!("{address:#x} is not a USM allocation")))
+    let ours = lock(&ALLOCATIONS).remove(&address).map(|it| it.memory);
+    // What the program has allocated through the driver counts as USM too.
+    let foreign = || {
+        let place = backend::locate(address).filter(|place| place.range.start == address)?;
+        Some(Memory::adopt(Device::all().get(place.gpu)?.gpu, &place))
+    };
+    ours.or_else(foreign).ok_or_else(|| Error::Refused(format!("{address:#x} is not a USM allocation")))
 }
 
 pub fn free(address: Address) -> Result {

@@ -44,6 +44,7 @@ pub enum Quantity {
 #[derive(Clone, Copy)]
 pub enum Feature {
     CooperativeLaunch,
+    Clusters,
     ErrorCorrection,
     /// Its memory is the host's.
     Integrated,

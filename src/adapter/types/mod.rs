@@ -20,5 +20,5 @@ pub use memory::{Address, Advice, Granularity, Kind, Place, PoolAttribute, Prote
 pub use object::{DISPATCH, Native, Object, Shared, share};
 pub use operation::{BoxSide, Fill, Operation, Pitched, Work};
 pub use span::Span;
-pub use stream::{Node, Shape, StreamOptions};
+pub use stream::{Grouping, Node, Shape, StreamOptions};
 pub use sync::{Lazy, lock};

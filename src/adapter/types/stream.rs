@@ -14,5 +14,14 @@ pub struct Shape {
     pub block: [u32; 3],
 }
 
+/// Which of a launch's work-groups must run at the same time.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Grouping {
+    /// All of them.
+    pub is_cooperative: bool,
+    /// Those of each box of this size.
+    pub cluster: Option<[u32; 3]>,
+}
+
 /// A graph's nodes are numbered in the order in which they were added.
 pub type Node = usize;

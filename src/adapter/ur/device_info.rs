@@ -81,7 +81,8 @@ fn execution(device: &Device, query: u32) -> Result<Answer> {
         MAX_COMPUTE_QUEUE_INDICES => 1u32.into(),
         KERNEL_LAUNCH_CAPABILITIES => {
             let cooperative = only_if(has_feature(gpu, Feature::CooperativeLaunch), launch::COOPERATIVE);
-            (launch::WORK_GROUP_MEMORY | cooperative).into()
+            let clusters = only_if(has_feature(gpu, Feature::Clusters), launch::CLUSTER_DIMENSION);
+            (launch::WORK_GROUP_MEMORY | cooperative | clusters).into()
         }
         COMMAND_BUFFER_UPDATE_CAPABILITIES_EXP => {
             let range = update::LOCAL_WORK_SIZE | update::GLOBAL_WORK_SIZE | update::GLOBAL_WORK_OFFSET;

@@ -168,7 +168,7 @@ pub unsafe extern "C" fn launch(
 ) -> Status {
     guarded(|| {
         let range = nd_range(dimensions, &offset, &global, Some(&local))?;
-        let options = LaunchOptions::from(properties.get(property_count)?)?;
+        let options = LaunchOptions::from(properties.get(property_count)?, dimensions.get())?;
         let (kernel, device) = (kernel.get()?, &queue.get()?.device);
         enqueue_as(
             Order { launch: true, ..Order::default() },
@@ -178,7 +178,7 @@ pub unsafe extern "C" fn launch(
             |stream| {
                 kernel.run(device, stream, &range, options.reserved_local_bytes, |launch| {
                     // SAFETY: the caller answers for the kernel.
-                    unsafe { launch.start(stream, options.cooperative) }
+                    unsafe { launch.start(stream, &options.grouping) }
                 })
             },
         )

@@ -228,12 +228,14 @@ constants! {
 
     kernel_launch_properties_flag: "UR_KERNEL_LAUNCH_PROPERTIES_FLAG_" {
         COOPERATIVE = 1,
+        CLUSTER_DIMENSION = 1 << 1,
         WORK_GROUP_MEMORY = 1 << 2,
     }
 
     kernel_launch_property_id: "UR_KERNEL_LAUNCH_PROPERTY_ID_" {
         IGNORE = 0,
         COOPERATIVE = 1,
+        CLUSTER_DIMENSION = 2,
         WORK_GROUP_MEMORY = 3,
         OPPORTUNISTIC_QUEUE_SERIALIZE = 4,
     }

@@ -6,7 +6,7 @@ use std::slice;
 use super::abi::{Array, Count, Handle, Length, Text};
 use super::names::{mem_flag, program_metadata_type, structure_type};
 use crate::model::{Access, Argument, Buffer, Kernel, KernelNode, KernelUpdate};
-use crate::types::{Address, Error, Result};
+use crate::types::{Address, Error, Grouping, Result};
 
 /// A struct that begins with its type and a pointer to extensions.
 #[repr(C)]
@@ -108,17 +108,17 @@ pub struct LaunchProperty {
 union LaunchValue {
     flag: u32,
     size: usize,
-    _cluster: [u32; 3],
+    cluster: [u32; 3],
 }
 
 #[derive(Default)]
 pub struct LaunchOptions {
     pub reserved_local_bytes: usize,
-    pub cooperative: bool,
+    pub grouping: Grouping,
 }
 
 impl LaunchOptions {
-    pub fn from(properties: &[LaunchProperty]) -> Result<Self> {
+    pub fn from(properties: &[LaunchProperty], dimensions: usize) -> Result<Self> {
         use super::names::kernel_launch_property_id::*;
         let mut options = Self::default();
         for LaunchProperty { id, value } in properties {
@@ -126,7 +126,16 @@ impl LaunchOptions {
                 // SAFETY: the id tells which field is set.
                 WORK_GROUP_MEMORY => options.reserved_local_bytes = unsafe { value.size },
                 // SAFETY: as above.
-                COOPERATIVE => options.cooperative = unsafe { value.flag } != 0,
+                COOPERATIVE => options.grouping.is_cooperative = unsafe { value.flag } != 0,
+                CLUSTER_DIMENSION => {
+                    // SAFETY: as above.
+                    let sizes = unsafe { value.cluster };
+                    // Unlike the range, it comes in SYCL's order.
+                    let size = |axis| {
+                        dimensions.checked_sub(axis + 1).and_then(|at| sizes.get(at).copied()).unwrap_or(1)
+                    };
+                    options.grouping.cluster = Some(std::array::from_fn(size));
+                }
                 IGNORE | OPPORTUNISTIC_QUEUE_SERIALIZE => {}
                 _ => return Err(Error::Unsupported),
             }

@@ -47,7 +47,7 @@ pub fn ask(driver: &Driver, workspace: &Workspace) -> Result<JobList> {
     stock::check_architectures(&targets, &commands)?;
     let mut link = None;
     if invocation.links() {
-        let recipe = LinkRecipe::extract(&mut commands, &question.linker_inputs, work)?;
+        let recipe = LinkRecipe::extract(&mut commands, &question.linker_inputs, work, invocation)?;
         link = Some(Link::prepare(driver, recipe, inputs, implied_spir64)?);
     }
     Ok(JobList { question, commands, said: output.stderr, link })

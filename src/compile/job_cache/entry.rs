@@ -218,7 +218,8 @@ impl<'a> Entry<'a> {
         &self,
         task: &Task,
         output: &Output,
-        manifest: &mut Manifest, note: &impl Serialize,
+        manifest: &mut Manifest,
+        note: &impl Serialize,
     ) -> Result<()> {
         // Bitcode holds the assembly as text.
         let assembles =
@@ -246,7 +247,9 @@ impl<'a> Entry<'a> {
         let is_wider = !manifest.asks_about_aspects && manifest.preprocessed.is_none();
         let key = self.wider_key.as_ref().filter(|_| is_wider).unwrap_or(&self.key);
         let (_, oldest) = self.variants(key).pop().context("a key has no entry")?;
-        let stored = Stored { manifest: manifest.clone(), roots: self.roots.clone(),
+        let stored = Stored {
+            manifest: manifest.clone(),
+            roots: self.roots.clone(),
             stdout: output.stdout.clone(),
             stderr: output.stderr.clone(),
             note,

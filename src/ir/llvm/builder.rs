@@ -75,6 +75,13 @@ impl<'c> Builder<'c> {
         Value::new(llvm!(LLVMBuildStore(self.raw, value.raw, pointer.raw)))
     }
 
+    /// Each pointer comes with its alignment.
+    pub fn copy(&self, to: (Value<'c>, u64), from: (Value<'c>, u64), size: Value<'c>) -> Value<'c> {
+        Value::new(llvm!(LLVMBuildMemCpy(
+            self.raw, to.0.raw, to.1 as u32, from.0.raw, from.1 as u32, size.raw
+        )))
+    }
+
     pub fn element_pointer(&self, ty: Type<'c>, pointer: Value<'c>, indices: &[Value<'c>]) -> Value<'c> {
         Value::new(llvm!(LLVMBuildGEP2(
             self.raw,

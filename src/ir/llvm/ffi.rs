@@ -98,6 +98,7 @@ api! {
     LLVMConstBitCast(Ref, Ref) -> Ref;
     LLVMConstPointerCast(Ref, Ref) -> Ref;
     LLVMConstIntGetZExtValue(Ref) -> u64;
+    LLVMConstIntGetSExtValue(Ref) -> i64;
     LLVMGetAggregateElement(Ref, c_uint) -> Ref;
     LLVMGetConstOpcode(Ref) -> c_int;
     LLVMTypeOf(Ref) -> Ref;
@@ -120,6 +121,7 @@ api! {
     LLVMGetUnnamedAddress(Ref) -> c_int;
     LLVMSetComdat(Ref, Ref);
     LLVMSetSection(Ref, Text);
+    LLVMGetAlignment(Ref) -> c_uint;
     LLVMSetAlignment(Ref, c_uint);
     LLVMGlobalGetValueType(Ref) -> Ref;
     LLVMGetInitializer(Ref) -> Ref;
@@ -141,18 +143,24 @@ api! {
     LLVMGetEnumAttributeKindForName(Text, usize) -> c_uint;
     LLVMGetEnumAttributeAtIndex(Ref, c_uint, c_uint) -> Ref;
     LLVMRemoveEnumAttributeAtIndex(Ref, c_uint, c_uint);
+    LLVMGetCallSiteEnumAttribute(Ref, c_uint, c_uint) -> Ref;
+    LLVMGetEnumAttributeValue(Ref) -> u64;
     LLVMGetTypeAttributeValue(Ref) -> Ref;
     LLVMGetFirstBasicBlock(Ref) -> Ref;
     LLVMGetNextBasicBlock(Ref) -> Ref;
     LLVMGetBasicBlockParent(Ref) -> Ref;
     LLVMRemoveBasicBlockFromParent(Ref);
     LLVMAppendExistingBasicBlock(Ref, Ref);
+    LLVMGetBasicBlockTerminator(Ref) -> Ref;
+    LLVMGetIncomingBlock(Ref, c_uint) -> Ref;
     LLVMGetFirstInstruction(Ref) -> Ref;
     LLVMGetNextInstruction(Ref) -> Ref;
     LLVMGetInstructionParent(Ref) -> Ref;
     LLVMGetInstructionOpcode(Ref) -> c_int;
     LLVMInstructionEraseFromParent(Ref);
     LLVMInstructionRemoveFromParent(Ref);
+    LLVMGetVolatile(Ref) -> c_int;
+    LLVMGetOrdering(Ref) -> c_int;
     LLVMGetICmpPredicate(Ref) -> c_int;
     LLVMGetFCmpPredicate(Ref) -> c_int;
     LLVMGetCalledFunctionType(Ref) -> Ref;
@@ -171,6 +179,8 @@ api! {
     LLVMValueAsMetadata(Ref) -> Ref;
     LLVMMDStringInContext2(Ref, Text, usize) -> Ref;
     LLVMMDNodeInContext2(Ref, *const Ref, usize) -> Ref;
+    LLVMTemporaryMDNode(Ref, *const Ref, usize) -> Ref;
+    LLVMMetadataReplaceAllUsesWith(Ref, Ref);
     LLVMIsAMDNode(Ref) -> Ref;
     LLVMGetMDString(Ref, *mut c_uint) -> Text;
     LLVMGetMDNodeNumOperands(Ref) -> c_uint;
@@ -193,6 +203,7 @@ api! {
     LLVMGetInlineAsm(Ref, Text, usize, Text, usize, c_int, c_int, c_int, c_int) -> Ref;
     LLVMGetInlineAsmAsmString(Ref, *mut usize) -> Text;
     LLVMBuildCall2(Ref, Ref, Ref, *const Ref, c_uint, Text) -> Ref;
+    LLVMBuildMemCpy(Ref, Ref, c_uint, Ref, c_uint, Ref) -> Ref;
     LLVMBuildInsertValue(Ref, Ref, Ref, c_uint, Text) -> Ref;
     LLVMBuildInsertElement(Ref, Ref, Ref, Ref, Text) -> Ref;
     // The C API cannot remove named metadata. This is `NamedMDNode::eraseFromParent()`.

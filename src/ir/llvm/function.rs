@@ -111,6 +111,12 @@ impl<'c> Value<'c> {
         self.own_attribute(WHOLE_FUNCTION, name).is_some()
     }
 
+    /// Whether it has `memory(none)`.
+    pub fn touches_no_memory(self) -> bool {
+        self.own_attribute(WHOLE_FUNCTION, "memory")
+            .is_some_and(|found| llvm!(LLVMGetEnumAttributeValue(found)) == 0)
+    }
+
     /// Removes a string attribute, or one of LLVM's own such as `memory`.
     pub fn remove_attribute(self, name: &str) {
         match llvm!(LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len())) {
@@ -132,6 +138,17 @@ impl<'c> Value<'c> {
 
     pub fn mark_parameter(self, position: usize, name: &str) {
         self.set_string_attribute(position as u32 + 1, name, "");
+    }
+
+    /// Whether a parameter has one of LLVM's own attributes.
+    pub fn parameter_has(self, position: usize, name: &str) -> bool {
+        self.own_attribute(position as u32 + 1, name).is_some()
+    }
+
+    /// The bytes to which a parameter's pointer is aligned.
+    pub fn parameter_alignment(self, position: usize) -> u64 {
+        self.own_attribute(position as u32 + 1, "align")
+            .map_or(1, |found| llvm!(LLVMGetEnumAttributeValue(found)))
     }
 
     /// The type that the function returns through its first parameter.

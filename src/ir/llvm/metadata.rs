@@ -67,6 +67,36 @@ impl<'c> Value<'c> {
         !llvm!(LLVMGetMetadata(self.raw, self.kind_id(name))).is_null()
     }
 
+    /// The operands of that node.
+    pub fn annotation(self, name: &str) -> Vec<Self> {
+        assert!(self.is_instruction());
+        Self::nullable(llvm!(LLVMGetMetadata(self.raw, self.kind_id(name)))).map_or(Vec::new(), Self::items)
+    }
+
+    pub fn annotate(self, name: &str, items: &[Self]) {
+        self.set_annotation(name, node(self.context(), items));
+    }
+
+    /// Gives the branch that ends a loop these properties. The node names itself first.
+    pub fn set_loop_properties(self, properties: &[Self]) {
+        let itself = llvm!(LLVMTemporaryMDNode(self.context(), std::ptr::null(), 0));
+        let items = Vec::from_iter(
+            [itself].into_iter().chain(properties.iter().map(|it| llvm!(LLVMValueAsMetadata(it.raw)))),
+        );
+        let whole = llvm!(LLVMMDNodeInContext2(self.context(), items.as_ptr(), items.len()));
+        llvm!(LLVMMetadataReplaceAllUsesWith(itself, whole));
+        self.set_annotation("llvm.loop", whole);
+    }
+
+    fn set_annotation(self, name: &str, node: Ref) {
+        assert!(self.is_instruction());
+        llvm!(LLVMSetMetadata(
+            self.raw,
+            self.kind_id(name),
+            llvm!(LLVMMetadataAsValue(self.context(), node))
+        ));
+    }
+
     pub fn remove_annotation(self, name: &str) {
         assert!(self.is_instruction());
         llvm!(LLVMSetMetadata(self.raw, self.kind_id(name), std::ptr::null_mut()));

@@ -38,17 +38,25 @@ pub struct Opcode(pub(super) i32);
 
 impl Opcode {
     pub const RETURN: Self = Self(1);
+    pub const BRANCH: Self = Self(2);
+    pub const ADD: Self = Self(8);
     pub const FLOAT_REMAINDER: Self = Self(19);
     pub const ALLOCA: Self = Self(26);
     pub const LOAD: Self = Self(27);
     pub const STORE: Self = Self(28);
     pub const GET_ELEMENT_PTR: Self = Self(29);
     pub const TRUNC: Self = Self(30);
+    pub const ZERO_EXTEND: Self = Self(31);
     pub const INT_TO_PTR: Self = Self(40);
     pub const BIT_CAST: Self = Self(41);
-    const INTEGER_COMPARE: Self = Self(42);
+    pub const INTEGER_COMPARE: Self = Self(42);
     const FLOAT_COMPARE: Self = Self(43);
+    pub const PHI: Self = Self(44);
     pub const CALL: Self = Self(45);
+    pub const SELECT: Self = Self(46);
+    pub const FENCE: Self = Self(55);
+    pub const COMPARE_EXCHANGE: Self = Self(56);
+    pub const ATOMIC_UPDATE: Self = Self(57);
     pub const ADDRESS_SPACE_CAST: Self = Self(60);
 }
 
@@ -243,6 +251,13 @@ impl<'c> Value<'c> {
         };
         let integer = llvm!(LLVMIntTypeInContext(self.context(), width));
         Some(llvm!(LLVMConstIntGetZExtValue(llvm!(LLVMConstBitCast(self.raw, integer)))))
+    }
+
+    /// A constant integer, with its sign.
+    pub fn signed(self) -> Option<i64> {
+        self.bits()
+            .filter(|_| self.kind() == kind::CONSTANT_INT)
+            .map(|_| llvm!(LLVMConstIntGetSExtValue(self.raw)))
     }
 
     /// The bytes of a constant array of numbers, such as a string.

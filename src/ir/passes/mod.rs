@@ -10,9 +10,11 @@ pub mod printf;
 pub mod private_memory;
 pub mod properties;
 pub mod ranges;
+pub mod reductions;
 pub mod requirements;
 pub mod scratch;
 pub mod spec_constants;
+pub mod tuning;
 pub mod virtual_functions;
 pub mod vtables;
 

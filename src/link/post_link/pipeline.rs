@@ -10,9 +10,9 @@ use crate::ir::llvm::{Module, Value};
 use crate::ir::passes::spec_constants::{self, Mode};
 use crate::ir::passes::{
     arguments, cleanup, device_globals, intrinsics, joint_matrix, kernel_names, printf, properties, ranges,
-    requirements, scratch, virtual_functions, vtables,
+    reductions, requirements, scratch, tuning, virtual_functions, vtables,
 };
-use crate::plan::vendor::{Correction, Vendor};
+use crate::plan::vendor::{Correction, Tuning, Vendor};
 
 /// For each object, every time that it is loaded, so that all views of it agree.
 pub fn after_loading(module: &mut Module, vendor: Vendor) {
@@ -43,6 +43,9 @@ pub fn after_gathering(module: &mut Module, vendor: Vendor) {
     }
     if vendor.needs(Correction::Ranges) {
         ranges::apply(module);
+    }
+    if vendor.needs(Correction::ReductionRegisters) {
+        reductions::limit_registers(module);
     }
 }
 
@@ -87,7 +90,7 @@ pub fn add_stand_ins(module: &Module, terms: &Terms) {
     }
 }
 
-/// Last, for each image. `imports` are the functions that the runtime is to find in other images.
+/// For each image. `imports` are the functions that the runtime is to find in other images.
 pub fn describe(
     module: &Module,
     request: &Request,
@@ -128,5 +131,19 @@ pub fn describe(
     }
     if options.kernel_names {
         properties::kernel_names(module, described);
+    }
+}
+
+/// Last, for each image, in the vendor's order.
+pub fn tune(module: &mut Module, tunings: &[Tuning]) {
+    for chosen in tunings {
+        match chosen {
+            Tuning::Captures => tuning::captures::apply(module),
+            Tuning::AddressSpaces => tuning::address_spaces::apply(module),
+            Tuning::ReadOnlyLoads => tuning::read_only::apply(module),
+            Tuning::Unrolling => tuning::unrolling::apply(module),
+            Tuning::Copies => tuning::copies::apply(module),
+            Tuning::Headers | Tuning::ScalarLoops => {}
+        }
     }
 }

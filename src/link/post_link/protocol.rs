@@ -14,6 +14,7 @@ use crate::ir::passes::requirements::Features;
 use crate::ir::passes::spec_constants::Constant;
 use crate::plan::stock::PostLinkFlags;
 use crate::plan::target::Target;
+use crate::plan::vendor::Tuning;
 use crate::support::diag::Diagnostic;
 
 /// The names of a request and of its report. A post-link runs again if it must meet other architectures' terms.
@@ -28,6 +29,7 @@ pub struct Request {
     pub libllvm: LibLlvm,
     pub objects: Vec<Object>,
     pub options: PostLinkFlags,
+    pub tunings: Vec<Tuning>,
     /// `llvm-link` with its flags and the device libraries.
     pub library_link: Vec<OsString>,
     /// Bitcode libraries that the back end links by itself.
@@ -67,6 +69,7 @@ impl Request {
             libllvm,
             objects: Vec::new(),
             options: PostLinkFlags::default(),
+            tunings: Vec::new(),
             library_link: Vec::new(),
             back_end_libraries: Vec::new(),
             stock_post_link: Vec::new(),

@@ -38,7 +38,7 @@ pub fn images_of(link: &PostLink, index: &Index, unit: &Unit) -> Result<Vec<Pend
             .map(|&id| &index[id].kind)
             .filter(|kind| matches!(kind, Kind::Variable(Some(_))));
         key.add_value("its device globals", &Vec::from_iter(variables));
-        key.add_value("the link's flags", &options);
+        key.add_value("the link's flags", &(&options, &link.request.tunings));
         if link.request.checks_against_stock {
             key.add_tool(Path::new(link.request.stock_post_link.first()?), &cache.config.pinned);
         }
@@ -110,6 +110,7 @@ fn write(link: &PostLink, mut module: Module, group: &Group, mode: Mode) -> Resu
         pipeline::lower_constants(&mut module, mode, &group.terms, &roots(std::slice::from_ref(group)))?;
     pipeline::add_stand_ins(&module, &group.terms);
     pipeline::describe(&module, &link.request, &group.entry_points, &link.imports, &mut properties);
+    pipeline::tune(&mut module, &link.request.tunings);
     debug_assert!(module.verify().is_ok(), "{:?}", module.verify());
     write_image(link, &link.request.libllvm.bitcode(&module)?, group.entry_points.clone(), properties)
 }

@@ -46,7 +46,7 @@ const STOCK_ONLY: &[&str] = &[
 /// Flags that only we know, apart from job counts and warnings.
 const OURS: &[&str] = &[
     "--no-offload-cache", "--offload-cache-explain", "--offload-pch=*", "--offload-all-passes",
-    "--no-offload-snapshots",
+    "--no-offload-snapshots", "--no-offload-tuning",
 ];
 
 const SOURCE_EXTENSIONS: &[&str] = &[

@@ -156,7 +156,13 @@ mod tests {
     }
 
     fn link_jobs(targets: &[(&str, &str)], images: usize) -> Vec<Job> {
-        let recipe = LinkRecipe::extract(&mut job_list(targets), &[], Path::new("/tmp")).unwrap();
+        let recipe = LinkRecipe::extract(
+            &mut job_list(targets),
+            &[],
+            Path::new("/tmp"),
+            &crate::plan::args::Invocation::parse(Vec::new()).unwrap(),
+        )
+        .unwrap();
         let (mut graph, images) = (Graph::default(), Vec::from_iter((0..images).map(|n| n.to_string())));
         for device in &recipe.devices {
             let post_link = graph

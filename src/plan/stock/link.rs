@@ -9,9 +9,11 @@ use anyhow::Result;
 
 use super::question::{LinkerInput, PLACEHOLDER};
 use super::{Command, Kind, PostLinkFlags};
+use crate::plan::args::Invocation;
 use crate::plan::cc1::{Cc1, UNIQUE_PREFIX};
 use crate::plan::graph::{Arg, Side};
 use crate::plan::target::Target;
+use crate::plan::tuning;
 use crate::plan::vendor::Vendor;
 use crate::support::diag::HandOver;
 use crate::support::words::{self, joined};
@@ -73,7 +75,12 @@ pub enum HostWord {
 
 impl LinkRecipe {
     /// Takes the link's jobs out of `commands`. `temporary` holds stock's temporary files.
-    pub fn extract(commands: &mut Vec<Command>, inputs: &[LinkerInput], temporary: &Path) -> Result<Self> {
+    pub fn extract(
+        commands: &mut Vec<Command>,
+        inputs: &[LinkerInput],
+        temporary: &Path,
+        invocation: &Invocation,
+    ) -> Result<Self> {
         let Some(linker) = commands.pop().filter(|last| matches!(last.kind(), Ok(None))) else {
             return Err(HandOver("a command that we took for a link".into()).into());
         };
@@ -114,7 +121,7 @@ impl LinkRecipe {
                 }
                 ("llvm-foreach", Some(device)) => {
                     device.back_end.push(
-                        per_image_tool(&command, device.vendor, &mut stages)
+                        per_image_tool(&command, device.vendor, &mut stages, invocation)
                             .ok_or_else(|| command.unknown())?,
                     );
                 }
@@ -246,7 +253,12 @@ fn without_files(mut command: Command, is_temporary: impl Fn(&OsStr) -> bool) ->
 }
 
 /// Reads an `llvm-foreach` job. `stages` holds stock's name for the image at each stage so far.
-fn per_image_tool(foreach: &Command, vendor: Vendor, stages: &mut Vec<OsString>) -> Option<Tool> {
+fn per_image_tool(
+    foreach: &Command,
+    vendor: Vendor,
+    stages: &mut Vec<OsString>,
+    invocation: &Invocation,
+) -> Option<Tool> {
     let (own, inner) = foreach.args.split_at(foreach.args.iter().position(|arg| arg == "--")?);
     if stages.is_empty() {
         stages.push(words::joined_value(own, "--in-replace=")?.to_owned());
@@ -264,6 +276,7 @@ fn per_image_tool(foreach: &Command, vendor: Vendor, stages: &mut Vec<OsString>)
             .without(traits.dropped_flags)
             .with(traits.added_flags.iter().map(Arg::text))
     });
+    command.edit_cc1(|cc1| tuning::with_flags(cc1, invocation));
     command.args = command.args.into_iter().map(|arg| (traits.respell)(&arg).unwrap_or(arg)).collect();
     let slot = |arg: &OsString| {
         let staged = stages.iter().enumerate().find_map(|(stage, name)| {

@@ -1,0 +1,64 @@
+//! A kernel of our own for the fills that CUDA has no operation for.
+
+use std::collections::BTreeMap;
+use std::ffi::CString;
+use std::sync::Mutex;
+
+use super::{Code, Function, Gpu, Launch, Module, Stream};
+use crate::types::{ArgumentList, Error, Grouping, Result, Shape, Span, lock};
+
+/// Any driver can compile this version, for any GPU.
+const HEAD: &str = ".version 6.0\n.target sm_50\n.address_size 64\n";
+/// Each word's size, the type of its register, and its type in memory.
+const WORDS: [(usize, &str, &str); 4] =
+    [(16, ".v2 .b64", ".v2.b64"), (8, ".b64", ".b64"), (4, ".b32", ".b32"), (1, ".b16", ".u8")];
+const LONGEST_PATTERN: usize = 256;
+const BLOCK: usize = 256;
+
+/// By the GPU's index, one for each of [`WORDS`].
+static KERNELS: Mutex<BTreeMap<usize, Option<Vec<Function>>>> = Mutex::new(BTreeMap::new());
+
+fn load(gpu: &'static Gpu) -> Result<Vec<Function>> {
+    let kernel = |(size, register, word): (usize, &str, &str)| {
+        include_str!("fill.ptx")
+            .replace("SIZE", &size.to_string())
+            .replace("REGISTER", register)
+            .replace("WORD", word)
+    };
+    // SAFETY: it is whole PTX.
+    let code = unsafe { Code::new((HEAD.to_owned() + &WORDS.map(kernel).concat()).as_bytes()) };
+    let module = Module::load(gpu, &code, &mut String::new())?;
+    let name = |size| CString::new(format!("sycl_fill_{size}")).unwrap_or_default();
+    WORDS.iter().map(|(size, ..)| module.function(&name(size))?.ok_or(Error::NoSuchKernel)).collect()
+}
+
+impl Stream {
+    /// Fills memory that kernels can reach, whose size is a multiple of the pattern's. Gives whether it could.
+    pub fn fill_by_kernel(&self, to: Span, pattern: &[u8]) -> Result<bool> {
+        let fits = |size: usize| {
+            (to.address() | to.size()).is_multiple_of(size)
+                && (pattern.len().is_multiple_of(size) || size.is_multiple_of(pattern.len()))
+        };
+        let choice = WORDS.iter().position(|(size, ..)| fits(*size)).unwrap_or_default();
+        let (size, words) = (WORDS[choice].0, to.size() / WORDS[choice].0);
+        let Some(groups) =
+            i32::try_from(words.div_ceil(BLOCK)).ok().filter(|_| pattern.len() <= LONGEST_PATTERN)
+        else {
+            return Ok(false);
+        };
+        // A container may lack the driver's compiler.
+        let mut loaded = lock(&KERNELS);
+        let Some(kernels) = loaded.entry(self.gpu.index).or_insert_with(|| load(self.gpu).ok()) else {
+            return Ok(false);
+        };
+        let mut arguments = ArgumentList::default();
+        for (index, number) in [to.address(), words, pattern.len().div_ceil(size)].into_iter().enumerate() {
+            arguments.set(index, &number.to_ne_bytes());
+        }
+        arguments.set(3, &Vec::from_iter(pattern.iter().copied().cycle().take(LONGEST_PATTERN)));
+        let shape = Shape { grid: [groups as u32, 1, 1], block: [BLOCK as u32, 1, 1] };
+        // SAFETY: the kernel writes that many words from that address, which is the span.
+        unsafe { Launch::new(&kernels[choice], &shape, 0, &mut arguments)?.start(self, &Grouping::default()) }
+            .map(|()| true)
+    }
+}
