@@ -152,12 +152,12 @@ impl Manifest {
         places.into_iter().filter(|place| place.is_file()).map(Into::into).collect()
     }
 
-    /// Adds what [`Self::scan`] has put into another.
+    /// Adds what [`Self::scan`] has put into another, but for `computes_includes`.
     fn take_in(&mut self, scanned: &Self) {
         self.names.extend(scanned.names.iter().cloned());
         self.places.extend(scanned.places.iter().cloned());
         self.asks_about_aspects |= scanned.asks_about_aspects;
-        self.computes_includes |= scanned.computes_includes;
+
         self.computes_probes |= scanned.computes_probes;
         self.has_assembly |= scanned.has_assembly;
     }
@@ -276,7 +276,11 @@ impl<'a> Recorder<'a> {
             identities.insert(identity(&file));
             if !manifest.has(&file) {
                 self.add_file(&mut manifest, &file)?;
-                manifest.take_in(&*scanned_once(&file, is_system(&file), has_fixed_time)?);
+                let scanned = scanned_once(&file, is_system(&file), has_fixed_time)?;
+                manifest.take_in(&scanned);
+                // Beside a pinned header no file can appear, and a name in any other folder is added below.
+                manifest.computes_includes |=
+                    scanned.computes_includes && self.cache.config.pinned.within_store(&file).is_none();
                 // A name that a macro put together shows only in what was found.
                 let names = search.folders().filter_map(|folder| file.strip_prefix(folder).ok());
                 manifest.names.extend(names.map(OsString::from));

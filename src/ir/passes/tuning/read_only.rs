@@ -4,10 +4,10 @@
 //! It is sound where the load belongs to a restricted pointer, and everything in the kernel that may write global memory or
 //! wait for others is known not to touch that pointer's memory, throughout one scope that lasts while they all run.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::{GLOBAL, LOCAL, optimised, origins, space_of};
-use crate::ir::llvm::{Linkage, Module, Opcode, Value};
+use crate::ir::llvm::{Block, Linkage, Module, Opcode, Value};
 
 const SCOPE_START: &str = "llvm.experimental.noalias.scope.decl";
 
@@ -36,13 +36,22 @@ pub fn apply(module: &Module) {
 
 /// A scope in a loop promises nothing about the other rounds.
 fn scopes_entered_once<'c>(kernel: Value<'c>) -> HashSet<Value<'c>> {
-    let entry = kernel.instructions().next().map(Value::block);
+    let mut repeats = HashMap::new();
     let starts = kernel.instructions().filter(|it| it.calls(SCOPE_START));
-    let (once, others): (Vec<_>, Vec<_>) = starts.partition(|start| Some(start.block()) == entry);
+    let (once, others): (Vec<_>, Vec<_>) =
+        starts.partition(|start| !*repeats.entry(start.block()).or_insert_with(|| is_in_loop(start.block())));
     let scopes = |starts: Vec<Value<'c>>| {
         HashSet::<Value>::from_iter(starts.into_iter().filter_map(|it| it.operand(0)).flat_map(Value::items))
     };
     &scopes(once) - &scopes(others)
+}
+
+fn is_in_loop(block: Block) -> bool {
+    let (mut earlier, mut pending) = (HashSet::new(), vec![block]);
+    while let Some(next) = pending.pop() {
+        pending.extend(next.predecessors().filter(|it| earlier.insert(*it)));
+    }
+    earlier.contains(&block)
 }
 
 fn may_write_global_memory(instruction: Value) -> bool {
