@@ -118,7 +118,7 @@ impl Header {
         let is_longer = |other: Prelude| other.includes.len() > first.includes.len();
         if !build.driver.toolchain.home.libraries().is_empty()
             && Search::of(cc1).any_directive(names_library)
-            && Prelude::read(build, task, &without_sycl, Extent::LastHeader).is_ok_and(is_longer)
+            && Prelude::read(build, task, &without_sycl, Extent::LastHeaderWithoutSycl).is_ok_and(is_longer)
         {
             let last = Prelude::read(build, task, &probed, Extent::LastHeader)?;
             if last.includes.len() > first.includes.len() {

@@ -64,6 +64,8 @@ pub enum Extent {
     FirstHeader,
     /// The last header that may be precompiled before anything stands in the way.
     LastHeader,
+    /// The same with `sycl.hpp` left empty. Its parts may then be read by themselves, and are no obstacle.
+    LastHeaderWithoutSycl,
 }
 
 fn is_users(line: &Line) -> bool {
@@ -86,7 +88,7 @@ impl Prelude {
         let (mut closed_set, mut names) = (ClosedSet::of(build, cc1), ClosedSet::of(build, cc1));
         let (mut so_far, mut usable) = (Self::default(), None);
         let (end, said) = task.preprocess_until(probe(task, cc1, b"")?.args(), |output| {
-            preprocessed::find(output, &mut closed_set, |line| match so_far.add(build, &mut names, &line) {
+            preprocessed::find(output, &mut closed_set, |line| match so_far.add(build, &mut names, &line, extent) {
                 Ok(false) => None,
                 Ok(true) => {
                     usable = Some(so_far.clone());
@@ -116,7 +118,7 @@ impl Prelude {
     }
 
     /// Gives whether the line brings in a header that may be precompiled. Fails if none can be moved across it.
-    fn add(&mut self, build: &Build, closed_set: &mut ClosedSet, line: &Line) -> Result<bool> {
+    fn add(&mut self, build: &Build, closed_set: &mut ClosedSet, line: &Line, extent: Extent) -> Result<bool> {
         let (file, is_eager) = (line.file.display(), build.may_take(Shortcut::EagerHeader));
         self.has_opening |= line.file == Path::new(INTEGRATION_NAMES[0])
             && !self.includes.iter().any(|include| include.is_pinned);
@@ -125,7 +127,7 @@ impl Prelude {
         {
             let is_pinned = line.owner == Owner::Pinned;
             if is_pinned && !listed(build.driver.toolchain.release.precompiled, &name.to_string_lossy()) {
-                ensure!(is_eager, "it includes '{}' before sycl.hpp", name.display());
+                ensure!(is_eager || extent == Extent::LastHeaderWithoutSycl, "it includes '{}' before sycl.hpp", name.display());
                 return Ok(false);
             }
             self.includes.push(Include { name, path: line.file.into(), is_pinned });
