@@ -18,6 +18,8 @@ use crate::types::{Error, Lazy, Native, Result, Span};
 
 /// A kernel must ask before a block of it can have more shared memory than this.
 const USUAL_SHARED_BYTES: usize = 48 << 10;
+/// Loading more kernels than this, which may never run, would slow a program's start.
+const MOST_LOADED_AHEAD: usize = 32;
 
 pub struct Module {
     gpu: &'static Gpu,
@@ -38,7 +40,13 @@ impl Module {
             cuModuleLoadDataEx(module, code.as_ptr(), 2, options.as_ptr(), values.as_mut_ptr())
         });
         log.push_str(&until_nul(&errors));
-        loaded.map(|handle| Arc::new(Self { gpu, handle, kernel_names: OnceLock::new() }))
+        let module = Arc::new(Self { gpu, handle: loaded?, kernel_names: OnceLock::new() });
+// CUDA would load each kernel at its first use, and wait for all running kernels to do so.
+let names = module.kernel_names.get_or_init(|| module.list_kernels().ok());
+for name in names.iter().filter(|names| names.len() <= MOST_LOADED_AHEAD).flatten() {
+module.function(name)?;
+}
+Ok(module)
     }
 
     pub fn native(&self) -> Native {

@@ -1,6 +1,6 @@
 ; `copies.rs` puts numbers for the words in capitals: the bytes that the pointers are aligned to, and the bytes and the
-; 32-bit lanes of a piece. Each function does whole pieces, and then the rest, which is short enough for the back end.
-; A piece is one vector, so that all its loads are under way together.
+; vectors of a piece. Each function does whole pieces, and then the rest, which is short enough for the back end.
+; All the loads of a piece are under way together. One wider vector would make the optimiser align the stack to it.
 
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 declare void @llvm.memmove.p0.p0.i64(ptr, ptr, i64, i1)
@@ -17,8 +17,8 @@ test:
   %is_done = icmp eq i64 %at, %whole
   br i1 %is_done, label %end, label %piece
 piece:
-  %lanes = load <LANES x i32>, ptr %source, align WIDTH
-  store <LANES x i32> %lanes, ptr %place, align WIDTH
+  %vectors = load [VECTORS x <4 x i32>], ptr %source, align WIDTH
+  store [VECTORS x <4 x i32>] %vectors, ptr %place, align WIDTH
   %next = add nuw i64 %at, BLOCK
   br label %test
 end:
@@ -59,7 +59,7 @@ end:
 
 define void @__sycl_offload_memset_WIDTH(ptr %to, i8 %value, i64 %size) #0 {
 entry:
-  %whole = and i64 %size, -BLOCK
+  %whole = and i64 %size, -16
   br label %test
 test:
   %at = phi i64 [ 0, %entry ], [ %next, %piece ]
@@ -69,10 +69,10 @@ test:
 piece:
   %byte = zext i8 %value to i32
   %lane = mul i32 %byte, u0x01010101
-  %first = insertelement <LANES x i32> poison, i32 %lane, i64 0
-  %lanes = shufflevector <LANES x i32> %first, <LANES x i32> poison, <LANES x i32> zeroinitializer
-  store <LANES x i32> %lanes, ptr %place, align WIDTH
-  %next = add nuw i64 %at, BLOCK
+  %first = insertelement <4 x i32> poison, i32 %lane, i64 0
+  %lanes = shufflevector <4 x i32> %first, <4 x i32> poison, <4 x i32> zeroinitializer
+  store <4 x i32> %lanes, ptr %place, align WIDTH
+  %next = add nuw i64 %at, 16
   br label %test
 end:
   %rest = sub nuw i64 %size, %whole

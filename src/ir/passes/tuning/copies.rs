@@ -31,7 +31,7 @@ pub fn apply(module: &mut Module) {
     let widths = BTreeSet::from_iter(calls.iter().map(|(_, (_, width))| *width));
     for width in &widths {
         let block = SHORT.min(8 * width);
-        let numbers = [("WIDTH", *width), ("BLOCK", block), ("LANES", block / 4)];
+        let numbers = [("WIDTH", *width), ("BLOCK", block), ("VECTORS", block / 16)];
         let text = numbers.iter().fold(include_str!("copies.ll").to_owned(), |text, (word, number)| {
             text.replace(word, &number.to_string())
         });

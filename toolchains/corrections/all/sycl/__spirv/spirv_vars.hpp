@@ -7,8 +7,10 @@
 
 #if defined(__SYCL_DEVICE_ONLY__) && defined(__NVPTX__)
 
-#define __SYCL_OFFLOAD_GRID(name, value) \
-  extern "C" inline __attribute__((noinline, const, nodebug)) unsigned __sycl_offload_grid_##name() { return value; }
+#define __SYCL_OFFLOAD_GRID(name, value)                                                                     \
+  extern "C" inline __attribute__((noinline, const, nodebug)) unsigned __sycl_offload_grid_##name() {        \
+    return value;                                                                                            \
+  }
 #define __SYCL_OFFLOAD_QUERY inline __attribute__((always_inline, nodebug)) size_t
 
 __SYCL_OFFLOAD_GRID(groups_x, __nvvm_read_ptx_sreg_nctaid_x())

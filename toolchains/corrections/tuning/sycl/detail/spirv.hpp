@@ -1,5 +1,5 @@
-// Reductions, scans and votes of a work-group. The toolchain's library has every work-item loop over the results of
-// all sub-groups. Here the first sub-group combines them, by shuffles.
+// Reductions, scans and votes of a work-group. The toolchain's library has every work-item loop over the
+// results of all sub-groups. Here the first sub-group combines them, by shuffles.
 #pragma once
 #include <sycl/__spirv/spirv_ops.hpp>
 #include <type_traits>
@@ -8,8 +8,8 @@ namespace __sycl_offload {
 
 #define __SYCL_OFFLOAD_INLINE inline __attribute__((always_inline))
 
-// Each sub-group's total, and then the total up to and with each. An operation writes the second only after its first
-// barrier, so the next may start while this one's results are still being read.
+// Each sub-group's total, and then the total up to and with each. An operation writes the second only after
+// its first barrier, so the next may start while this one's results are still being read.
 template <class T> __attribute__((sycl_global_var)) inline __attribute__((opencl_local)) T totals[2][32];
 
 struct Place {
@@ -18,8 +18,9 @@ struct Place {
 
 __SYCL_OFFLOAD_INLINE Place own_place() {
   const unsigned x = __spirv_WorkgroupSize_x(), y = __spirv_WorkgroupSize_y(), z = __spirv_WorkgroupSize_z();
-  const unsigned id = (unsigned(__spirv_LocalInvocationId_z()) * y + unsigned(__spirv_LocalInvocationId_y())) * x +
-                      unsigned(__spirv_LocalInvocationId_x());
+  const unsigned id =
+      (unsigned(__spirv_LocalInvocationId_z()) * y + unsigned(__spirv_LocalInvocationId_y())) * x +
+      unsigned(__spirv_LocalInvocationId_x());
   const unsigned last = x * y * z - 1, from_here = last - (id & ~31u);
   return {id % 32, id / 32, from_here < 31 ? from_here : 31, last / 32};
 }
@@ -29,7 +30,8 @@ __SYCL_OFFLOAD_INLINE void barrier() { asm volatile("bar.sync 0;" ::: "memory");
 enum Direction { up, down, from_lane };
 
 // Gives whether the other lane is there. Going down, that is up to `last_lane`.
-template <Direction direction, class T> __SYCL_OFFLOAD_INLINE bool shuffle(T &x, unsigned lanes, unsigned last_lane = 31) {
+template <Direction direction, class T>
+__SYCL_OFFLOAD_INLINE bool shuffle(T &x, unsigned lanes, unsigned last_lane = 31) {
   unsigned words[sizeof(T) / 4], is_there;
   __builtin_memcpy(words, &x, sizeof x);
   for (unsigned &word : words) {
@@ -50,7 +52,8 @@ template <Direction direction, class T> __SYCL_OFFLOAD_INLINE bool shuffle(T &x,
 }
 
 // Going up, each lane gets the total up to its own. Going down, the first lane gets the total of all.
-template <Direction direction, class Operation, class T> __SYCL_OFFLOAD_INLINE T combine_lanes(T x, unsigned last_lane = 31) {
+template <Direction direction, class Operation, class T>
+__SYCL_OFFLOAD_INLINE T combine_lanes(T x, unsigned last_lane = 31) {
 #pragma unroll
   for (unsigned lanes = 1; lanes < 32; lanes *= 2) {
     T other = x;
@@ -75,7 +78,8 @@ template <class Operation, class T> __SYCL_OFFLOAD_INLINE T reduce(T x) {
     totals<T>[0][place.sub_group] = x;
   barrier();
   if (place.sub_group == 0) {
-    x = combine_lanes<down, Operation, T>(totals<T>[0][place.lane <= place.last_sub_group ? place.lane : 0], place.last_sub_group);
+    x = combine_lanes<down, Operation, T>(totals<T>[0][place.lane <= place.last_sub_group ? place.lane : 0],
+                                          place.last_sub_group);
     if (place.lane == 0)
       totals<T>[1][0] = x;
   }
@@ -90,7 +94,8 @@ template <class Operation, class T> __SYCL_OFFLOAD_INLINE T scan(T x, bool is_ex
     totals<T>[0][place.sub_group] = x;
   barrier();
   if (place.sub_group == 0)
-    totals<T>[1][place.lane] = combine_lanes<up, Operation, T>(totals<T>[0][place.lane <= place.last_sub_group ? place.lane : 0]);
+    totals<T>[1][place.lane] =
+        combine_lanes<up, Operation, T>(totals<T>[0][place.lane <= place.last_sub_group ? place.lane : 0]);
   barrier();
   if (is_exclusive && !shuffle<up>(x, 1))
     x = Operation::template identity<T>;
@@ -101,7 +106,8 @@ template <class Operation, class T> __SYCL_OFFLOAD_INLINE T collective(int scope
   if constexpr ((std::is_integral_v<T> || std::is_floating_point_v<T>) && sizeof(T) >= 4) {
     const bool is_reduction = kind == unsigned(__spv::GroupOperation::Reduce);
     if (scope == __spv::Scope::Workgroup)
-      return is_reduction ? reduce<Operation>(x) : scan<Operation>(x, kind == unsigned(__spv::GroupOperation::ExclusiveScan));
+      return is_reduction ? reduce<Operation>(x)
+                          : scan<Operation>(x, kind == unsigned(__spv::GroupOperation::ExclusiveScan));
     if (is_reduction && !(std::is_integral_v<T> && sizeof(T) == 4)) {
       x = combine_lanes<down, Operation>(x, own_place().last_lane);
       return shuffle<from_lane>(x, 0), x;
