@@ -8,7 +8,8 @@ use std::path::Path;
 use std::process::Command;
 
 /// Each one's folder, and the name of its crate root there. It becomes `libNAME.so` in `OUT_DIR`.
-const LIBRARIES: &[(&str, &str)] = &[("src/adapter", "ur_adapter_cuda"), ("src/preload", "snapshot")];
+const LIBRARIES: &[(&str, &str)] =
+    &[("src/adapter", "ur_adapter_cuda"), ("src/adapter", "ur_adapter_hip"), ("src/preload", "snapshot")];
 
 fn main() {
     for (folder, library) in LIBRARIES {

@@ -209,7 +209,7 @@ fn needs_our_adapter(requested: &[Target], selection: &Selection) -> bool {
         .iter()
         .filter_map(Target::vendor)
         .chain(linked.filter_map(|image| Vendor::of(&image.target)));
-    vendors.any(|vendor| vendor.traits().runtime.has_our_adapter)
+    vendors.any(|vendor| vendor.traits().runtime.our_adapter.is_some())
 }
 
 fn compiled_for(selection: &Selection) -> Vec<Compiled> {

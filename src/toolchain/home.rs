@@ -4,7 +4,7 @@
 //! bin/                     this program and its compiler names
 //! store/<name>-<digest>/   one pinned part, complete or absent
 //! dpcpp, llvm, cuda, ...   links to the parts in use
-//! adapter                  the same for our CUDA adapter
+//! adapter                  the same for our adapters for NVIDIA and AMD
 //! sycl.cmake, compat/, ... what build systems look for
 //! ```
 

@@ -20,7 +20,7 @@ pub enum Part {
     Cuda13,
     /// A whole CUDA 12 toolkit, with cuBLAS, cuFFT, cuRAND and NVRTC
     CudaLibraries,
-    /// ROCm device libraries, for AMD targets
+    /// ROCm device libraries and our HIP adapter, for AMD targets
     Rocm,
     /// oneDPL, the parallel algorithms
     Onedpl,

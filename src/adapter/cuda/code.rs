@@ -1,41 +1,43 @@
-//! A device image as CUDA takes it, and what it says that it was built for.
+//! What a device image says that it was built for, and the PTX of our own kernels.
 
-use std::ffi::CStr;
-use std::sync::Arc;
+use super::names::error::{NO_BINARY_FOR_GPU, UNSUPPORTED_PTX_VERSION};
+use super::{Device, driver_version};
 
-use super::Gpu;
-
-/// The position of the image for a GPU, given the target of each. All architectures share one fat binary,
-/// in which CUDA chooses, so the GPU does not matter here.
-pub fn select_binary<'a>(_gpu: &Gpu, mut targets: impl Iterator<Item = &'a CStr>) -> Option<usize> {
-    targets.position(|target| target == c"nvptx64")
+/// Such as "machine code for sm_80" and "PTX 8.8 for sm_80". Empty unless it is a fat binary.
+pub fn contents(image: &[u8]) -> Vec<String> {
+    fat_binary_entries(image).unwrap_or_default()
 }
 
-/// A fat binary, a cubin or PTX.
-#[derive(Clone)]
-pub struct Code(Arc<[u8]>);
-
-impl Code {
-    /// # Safety
-    ///
-    /// The image must be whole. CUDA takes no length, and trusts the sizes in its headers.
-    pub unsafe fn new(image: &[u8]) -> Self {
-        // CUDA reads PTX up to a NUL.
-        Self([image, &[0]].concat().into())
+/// What to do about an image that failed to load with the error `code`.
+pub fn cure(device: &Device, _image: &[u8], code: u32) -> Option<String> {
+    let gpu = device.architecture();
+    match code {
+        NO_BINARY_FOR_GPU => Some(format!("The GPU needs a build for {gpu} or an older architecture.")),
+        UNSUPPORTED_PTX_VERSION => Some(format!(
+            "The driver compiles PTX only up to that of {}, so the GPU needs a build for {gpu} or a newer driver.",
+            driver_version().unwrap_or_default()
+        )),
+        _ => None,
     }
+}
 
-    pub fn bytes(&self) -> &[u8] {
-        &self.0[..self.0.len() - 1]
-    }
-
-    pub(super) fn as_ptr(&self) -> *const u8 {
-        self.0.as_ptr()
-    }
-
-    /// Such as "machine code for sm_80" and "PTX 8.8 for sm_80". Empty unless it is a fat binary.
-    pub(super) fn contents(&self) -> Vec<String> {
-        fat_binary_entries(self.bytes()).unwrap_or_default()
-    }
+/// An image with a kernel `sycl_fill_SIZE` for each of these sizes of words.
+pub fn fill_kernels(sizes: &[usize]) -> Option<String> {
+    // Any driver can compile this version, for any GPU.
+    const HEAD: &str = ".version 6.0\n.target sm_50\n.address_size 64\n";
+    let kernel = |size: &usize| {
+        let (register, word) = match size {
+            16 => (".v2 .b64", ".v2.b64"),
+            8 => (".b64", ".b64"),
+            4 => (".b32", ".b32"),
+            _ => (".b16", ".u8"),
+        };
+        include_str!("fill.ptx")
+            .replace("SIZE", &size.to_string())
+            .replace("REGISTER", register)
+            .replace("WORD", word)
+    };
+    Some(HEAD.to_owned() + &String::from_iter(sizes.iter().map(kernel)))
 }
 
 /// NVIDIA does not document the format, so this serves only messages. A test compares it with `cuobjdump`.

@@ -51,7 +51,6 @@ constants! {
         UNSUPPORTED_PTX_VERSION = 222,
         NOT_FOUND = 500,
         NOT_READY = 600,
-        NOT_SUPPORTED = 801,
     }
 
     event: "CU_EVENT_" {

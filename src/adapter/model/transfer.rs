@@ -4,8 +4,6 @@ use super::{Access, Buffer};
 use crate::backend::{self, Gpu, Stream};
 use crate::types::{Error, Kind, Operation, Pitched, Result, Shared, Span, ensure};
 
-/// A long pattern is written this many times piece by piece, which is slow, and then doubled.
-const SEED_REPEATS: usize = 1 << 15;
 /// A shorter fill does not repay the loading of a kernel.
 const SMALLEST_FOR_KERNEL: usize = 1 << 15;
 
@@ -101,9 +99,9 @@ fn fill<'a>(to: Span<'a>, pattern: &[u8]) -> Result<Vec<Operation<'a>>> {
         return Ok(vec![Operation::set(to, pattern, length, count)?]);
     }
     // The caller may free the pattern once we return, so it is written by fills, which take their value
-    // at once, and not by a copy from the host.
+    // at once, and not by a copy from the host. That is slow, so the rest comes from doubling.
     let width = if (to.address() | length).is_multiple_of(4) { 4 } else { 1 };
-    let seeded = count.min(SEED_REPEATS);
+    let seeded = count.min(backend::MOST_FILLED_ROWS);
     let seed = |(index, piece)| Operation::set(to.skip(index * width)?, piece, length, seeded);
     let mut operations = pattern.chunks(width).enumerate().map(seed).collect::<Result<Vec<_>>>()?;
     let mut filled = seeded * length;

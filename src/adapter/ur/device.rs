@@ -20,15 +20,14 @@ pub fn list(
     enumerate(if wants_gpus { Device::all() } else { &[] }, room, handles, count)
 }
 
-/// The runtime shows only each image's target.
+/// The runtime shows only each image's target. All architectures share one image, in which the driver chooses.
 pub fn select_binary(
-    device: Handle<Device>,
+    _device: Handle<Device>,
     targets: Array<Described<Text>>,
     count: Count<Described<Text>>,
     chosen: Out<u32>,
 ) -> Result {
-    let targets = targets.get(count)?.iter().map(|target| target.get());
-    let position = backend::select_binary(device.get()?.gpu, targets);
+    let position = targets.get(count)?.iter().position(|target| target.get() == backend::TARGET);
     chosen.put(position.ok_or(Error::NoBinary)? as u32)
 }
 

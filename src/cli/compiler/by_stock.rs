@@ -23,7 +23,7 @@ pub fn hand_over(driver: &Driver, reason: &HandOver) -> Result<()> {
     let Driver { invocation, toolchain, .. } = driver;
     let mut args = toolkit_flags(&toolchain.home, invocation);
     let needs_our_adapter =
-        Vendor::all_of(invocation).iter().any(|vendor| vendor.traits().runtime.has_our_adapter);
+        Vendor::all_of(invocation).iter().any(|vendor| vendor.traits().runtime.our_adapter.is_some());
     if invocation.links() && invocation.has_run_path() && needs_our_adapter {
         args.push("-Wl,--disable-new-dtags".into());
     }

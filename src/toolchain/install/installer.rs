@@ -83,7 +83,11 @@ impl Installer {
 
     /// Puts a part in the store without using it, and gives its entry's name.
     pub fn fetch(&self, part: Part) -> Result<String> {
-        let (pin, name) = (part.pin(), part.entry());
+        self.fetch_as(part.pin(), part.entry())
+    }
+
+    /// The same for any packages, as the entry `name`.
+    pub fn fetch_as(&self, pin: Pin, name: String) -> Result<String> {
         let prefix = self.home.store().join(&name);
         if !prefix.is_dir() {
             let title = format!("{} {}", pin.title, pin.version);

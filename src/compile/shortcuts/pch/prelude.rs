@@ -88,13 +88,15 @@ impl Prelude {
         let (mut closed_set, mut names) = (ClosedSet::of(build, cc1), ClosedSet::of(build, cc1));
         let (mut so_far, mut usable) = (Self::default(), None);
         let (end, said) = task.preprocess_until(probe(task, cc1, b"")?.args(), |output| {
-            preprocessed::find(output, &mut closed_set, |line| match so_far.add(build, &mut names, &line, extent) {
-                Ok(false) => None,
-                Ok(true) => {
-                    usable = Some(so_far.clone());
-                    (extent == Extent::FirstHeader).then_some(None)
+            preprocessed::find(output, &mut closed_set, |line| {
+                match so_far.add(build, &mut names, &line, extent) {
+                    Ok(false) => None,
+                    Ok(true) => {
+                        usable = Some(so_far.clone());
+                        (extent == Extent::FirstHeader).then_some(None)
+                    }
+                    Err(obstacle) => Some(Some(obstacle)),
                 }
-                Err(obstacle) => Some(Some(obstacle)),
             })
         })?;
         let Some(prelude) = usable else {
@@ -118,7 +120,13 @@ impl Prelude {
     }
 
     /// Gives whether the line brings in a header that may be precompiled. Fails if none can be moved across it.
-    fn add(&mut self, build: &Build, closed_set: &mut ClosedSet, line: &Line, extent: Extent) -> Result<bool> {
+    fn add(
+        &mut self,
+        build: &Build,
+        closed_set: &mut ClosedSet,
+        line: &Line,
+        extent: Extent,
+    ) -> Result<bool> {
         let (file, is_eager) = (line.file.display(), build.may_take(Shortcut::EagerHeader));
         self.has_opening |= line.file == Path::new(INTEGRATION_NAMES[0])
             && !self.includes.iter().any(|include| include.is_pinned);
@@ -127,7 +135,11 @@ impl Prelude {
         {
             let is_pinned = line.owner == Owner::Pinned;
             if is_pinned && !listed(build.driver.toolchain.release.precompiled, &name.to_string_lossy()) {
-                ensure!(is_eager || extent == Extent::LastHeaderWithoutSycl, "it includes '{}' before sycl.hpp", name.display());
+                ensure!(
+                    is_eager || extent == Extent::LastHeaderWithoutSycl,
+                    "it includes '{}' before sycl.hpp",
+                    name.display()
+                );
                 return Ok(false);
             }
             self.includes.push(Include { name, path: line.file.into(), is_pinned });

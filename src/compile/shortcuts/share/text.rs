@@ -65,7 +65,10 @@ impl Clues {
         let headers = build.driver.toolchain.release.branching_headers.iter();
         let used = headers
             .filter(|header| code.is_empty() || header.symbols.iter().any(|part| symbols.contains_str(part)));
-        let intrinsic = vendor.traits().differences.intrinsics.filter(|start| symbols.contains_str(start));
+        let differences = &vendor.traits().differences;
+        let is_common =
+            |at: usize| differences.common_intrinsics.iter().any(|name| symbols[at..].starts_with_str(name));
+        let intrinsic = differences.intrinsics.filter(|start| !symbols.find_iter(start).all(is_common));
         Self {
             is_specific: intrinsic.map(|start| format!("its code uses one of the '{start}' intrinsics")),
             headers: used.map(|header| header.path.into()).collect(),
