@@ -38,11 +38,12 @@ macro_rules! functions {
                 // SAFETY: the declaration is that of the vendor's header.
                 Some(unsafe { std::mem::transmute::<std::ptr::NonNull<std::ffi::c_void>, Pointer>(found) })
             });
-            let code = match *FUNCTION {
+            let code = match (*FUNCTION, $crate::api::library::answer_if_closed($symbol)) {
+                (_, Some(code)) => code,
                 // SAFETY: a safe function takes only numbers that the driver checks, references and live
                 // handles. For the others the caller answers.
-                Some(function) => unsafe { function($($parameter),*) },
-                None => $crate::api::NOT_SUPPORTED,
+                (Some(function), _) => unsafe { function($($parameter),*) },
+                (None, _) => $crate::api::NOT_SUPPORTED,
             };
             match code {
                 0 => Ok(()),

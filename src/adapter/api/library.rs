@@ -17,8 +17,9 @@ unsafe extern "C" {
 const RTLD_NOW: c_int = 2;
 const RTLD_NOLOAD: c_int = 4;
 
-/// The library's handle. It is never closed.
+/// The library's handle. It is never unloaded.
 static LIBRARY: OnceLock<usize> = OnceLock::new();
+static ANSWER_WHEN_CLOSED: OnceLock<fn(&str) -> u32> = OnceLock::new();
 
 /// Takes the one of `files` that the program has loaded already, since a second copy would not know its memory.
 /// Otherwise it takes the first that exists.
@@ -52,4 +53,15 @@ pub fn find(name: &str) -> Option<NonNull<c_void>> {
     let (library, name) = (*LIBRARY.get()? as *mut c_void, CString::new(name).ok()?);
     // SAFETY: the library is open, and the name ends with a NUL.
     NonNull::new(unsafe { dlsym(library, name.as_ptr()) })
+}
+
+/// Ends all calls into the library. From now on each gives the code that `answer` has for its name.
+#[allow(dead_code, reason = "CUDA's driver answers such calls by itself")]
+pub fn close(answer: fn(&str) -> u32) {
+    ANSWER_WHEN_CLOSED.get_or_init(|| answer);
+}
+
+#[inline(always)]
+pub fn answer_if_closed(name: &str) -> Option<u32> {
+    ANSWER_WHEN_CLOSED.get().map(|answer| answer(name))
 }

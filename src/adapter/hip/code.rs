@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use super::Device;
+use super::device::{Device, processor};
 use super::message_pack::{self, Value};
 
 const BUNDLE: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
@@ -15,11 +15,6 @@ struct CodeObject<'a> {
     /// Empty unless it is in a bundle.
     target_id: &'a str,
     elf: &'a [u8],
-}
-
-/// A target ID without its features.
-pub(super) fn processor(target_id: &str) -> &str {
-    target_id.split(':').next().unwrap_or_default()
 }
 
 /// Such as "code for gfx90a:xnack+".

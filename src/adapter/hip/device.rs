@@ -1,5 +1,6 @@
 //! A GPU as HIP knows it: by its number, and without contexts.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::ffi::{
@@ -8,10 +9,22 @@ use super::ffi::{
 };
 use super::names::device_attribute::*;
 use crate::api::{attribute, handle, output, until_nul};
-use crate::types::{Feature, Native, Properties, Result};
+use crate::types::{Feature, Native, Properties, Result, lock};
 
 /// HIP's attribute of that name is the slot on the bus, and not the model.
 pub const PCI_DEVICE_ID: Option<u32> = None;
+
+/// The numbers of the GPUs that have been made current. Any other has no work of ours.
+static IN_USE: Mutex<Vec<i32>> = Mutex::new(Vec::new());
+
+pub(super) fn devices_in_use() -> Vec<i32> {
+    lock(&IN_USE).clone()
+}
+
+/// A target ID without its features.
+pub(super) fn processor(target_id: &str) -> &str {
+    target_id.split(':').next().unwrap_or_default()
+}
 
 pub struct Device {
     pub handle: i32,
@@ -44,8 +57,8 @@ impl Device {
 
     #[inline]
     pub fn activate(&self) -> Result {
-        if !self.is_in_use() {
-            self.is_in_use.store(true, Ordering::Relaxed);
+        if !self.is_in_use() && !self.is_in_use.swap(true, Ordering::Relaxed) {
+            lock(&IN_USE).push(self.handle);
         }
         if output(hipGetDevice)? == self.handle { Ok(()) } else { hipSetDevice(self.handle) }
     }
@@ -66,7 +79,7 @@ impl Device {
         let get = |name| attribute(self.handle, name);
         Ok(Properties {
             // With the features, the runtime would call the architecture unknown.
-            version: super::code::processor(&self.target_id).into(),
+            version: processor(&self.target_id).into(),
             sub_group_size: get(WARP_SIZE)?,
             max_threads: get(MAX_THREADS_PER_BLOCK)?,
             max_block: [get(MAX_BLOCK_DIM_X)?, get(MAX_BLOCK_DIM_Y)?, get(MAX_BLOCK_DIM_Z)?],

@@ -34,6 +34,7 @@ constants! {
     error: "hipError" {
         INVALID_VALUE as InvalidValue = 1,
         OUT_OF_MEMORY as OutOfMemory = 2,
+        DEINITIALIZED as Deinitialized = 4,
         NOT_FOUND as NotFound = 500,
         NOT_READY as NotReady = 600,
     }

@@ -3,10 +3,15 @@
 use std::env;
 use std::path::PathBuf;
 
-use super::ffi::{hipMemGetAddressRange, hipPointerGetAttributes};
-use super::names::memorytype;
+use super::device::devices_in_use;
+use super::ffi::{hipMemGetAddressRange, hipPointerGetAttributes, hipSetDevice};
+use super::names::{error, memorytype};
 use crate::api::{self, library, output};
 use crate::types::{Address, Error, Kind, Place, Result, ensure};
+
+unsafe extern "C" {
+    safe fn atexit(handler: extern "C" fn()) -> i32;
+}
 
 /// HIP has this many hardware queues for a GPU.
 pub const MOST_USEFUL_STREAMS: usize = 4;
@@ -33,10 +38,23 @@ pub fn start() -> Result {
     library::load(&library_files())?;
     // Without a GPU even the version is refused, and this gives the better reason.
     api::init(0)?;
+    atexit(close);
     let (major, minor) = version()?;
     let problem =
         format!("HIP {major}.{minor} is not a version that this adapter knows; it needs ROCm 6 or 7");
     ensure(KNOWN_VERSIONS.contains(&major), Error::Refused(problem))
+}
+
+/// HIP frees its state at exit, just after this, and would crash if it were then called. But the destructors of
+/// the program's static objects may still free memory, and wait for queues.
+extern "C" fn close() {
+    for device in devices_in_use() {
+        let _ = hipSetDevice(device).and_then(|()| api::synchronize_device());
+    }
+    library::close(|name| {
+        let needs_no_work = ["Synchronize", "Query", "etDevice"].iter().any(|end| name.ends_with(end));
+        if needs_no_work { 0 } else { error::DEINITIALIZED }
+    });
 }
 
 fn version() -> Result<(i32, i32)> {
@@ -47,8 +65,9 @@ pub fn driver_version() -> Result<String> {
     version().map(|(major, minor)| format!("HIP {major}.{minor}"))
 }
 
-pub fn describe_nameless(_: u32) -> Option<&'static str> {
-    None
+pub fn describe_nameless(code: u32) -> Option<&'static str> {
+    (code == error::DEINITIALIZED)
+        .then_some("hipErrorDeinitialized: HIP has shut down, since the program is ending")
 }
 
 pub fn require_limited_pools() -> Result {

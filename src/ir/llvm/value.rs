@@ -40,7 +40,11 @@ impl Opcode {
     pub const RETURN: Self = Self(1);
     pub const BRANCH: Self = Self(2);
     pub const ADD: Self = Self(8);
+    pub const FLOAT_ADD: Self = Self(9);
+    pub const FLOAT_SUBTRACT: Self = Self(11);
+    pub const FLOAT_MULTIPLY: Self = Self(13);
     pub const FLOAT_REMAINDER: Self = Self(19);
+    pub const SHIFT_LEFT: Self = Self(20);
     pub const ALLOCA: Self = Self(26);
     pub const LOAD: Self = Self(27);
     pub const STORE: Self = Self(28);

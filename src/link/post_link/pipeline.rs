@@ -143,6 +143,7 @@ pub fn tune(module: &mut Module, tunings: &[Tuning]) {
             Tuning::ReadOnlyLoads => tuning::read_only::apply(module),
             Tuning::Unrolling => tuning::unrolling::apply(module),
             Tuning::Copies => tuning::copies::apply(module),
+            Tuning::Bfloat16 => tuning::bfloat16::apply(module),
             Tuning::Headers | Tuning::ScalarLoops => {}
         }
     }

@@ -136,7 +136,7 @@ impl Text {
                 continue;
             }
             self.words.insert(word.into());
-            if listed(differences.builtins, word) {
+            if listed(differences.builtins, word) && !listed(differences.common_builtins, word) {
                 self.builtin.get_or_insert(word.into());
             }
             self.fixes_sub_group_size |= listed(differences.sub_group_attributes, word.trim_matches('_'));

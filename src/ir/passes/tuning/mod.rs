@@ -1,6 +1,7 @@
 //! Passes that only make a GPU's kernels faster. Each says when it is sound, and `docs/tuning.md` says what it gains.
 
 pub mod address_spaces;
+pub mod bfloat16;
 pub mod captures;
 pub mod copies;
 pub mod read_only;
