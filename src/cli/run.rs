@@ -76,8 +76,12 @@ fn set_up(invocation: &Invocation, ourselves: &Path) -> Result<Vec<&'static str>
     }
     let toolchain = Toolchain::of(home.clone())?;
     let included = toolchain.libraries_included_by(invocation);
-    let missing =
-        [toolchain.missing_toolkits(invocation), toolchain.missing_libraries(invocation, &included)].concat();
+    let missing = [
+        toolchain.missing_toolkits(invocation),
+        toolchain.missing_adapters(invocation),
+        toolchain.missing_libraries(invocation, &included),
+    ]
+    .concat();
     if !missing.is_empty() {
         install(missing)?;
     }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::{Home, Part, Toolchain};
 use crate::plan::args::Invocation;
 use crate::plan::target::NATIVE;
-use crate::plan::vendor::{Toolkit, Vendor};
+use crate::plan::vendor::{Machine, Toolkit, Vendor};
 use crate::support::diag::Diagnostic;
 use crate::support::words;
 
@@ -22,13 +22,32 @@ impl Home {
 }
 
 impl Toolchain {
-    /// The toolkits that a command needs, and that neither the user nor this home supplies.
-    pub fn missing_toolkits(&self, invocation: &Invocation) -> Vec<Part> {
+    /// The vendors that a command builds for.
+    fn vendors(&self, invocation: &Invocation) -> Vec<Vendor> {
         let mut vendors = Vendor::all_of(invocation);
         if invocation.target_names().unwrap_or_default().iter().any(|name| name == NATIVE) {
             vendors
                 .extend(Vendor::ALL.into_iter().filter(|vendor| (vendor.traits().runtime.has_driver)(self)));
         }
+        vendors
+    }
+
+    /// The parts that bring an adapter which the command's program would lack for this machine's GPUs. A toolkit
+    /// of the user's own has none.
+    pub fn missing_adapters(&self, invocation: &Invocation) -> Vec<Part> {
+        let lacks_adapter = |vendor: &Vendor| {
+            let runtime = &vendor.traits().runtime;
+            runtime.our_adapter.is_some_and(|name| !self.has_adapter(name))
+                && !self.has_adopted_toolchain()
+                && (runtime.has_driver)(self)
+        };
+        let vendors = self.vendors(invocation).into_iter().filter(lacks_adapter);
+        toolkits(vendors).map(|toolkit| Part::named(toolkit.parts[0])).collect()
+    }
+
+    /// The toolkits that a command needs, and that neither the user nor this home supplies.
+    pub fn missing_toolkits(&self, invocation: &Invocation) -> Vec<Part> {
+        let vendors = self.vendors(invocation);
         let is_missing = |toolkit: &&Toolkit| {
             !(toolkit.is_chosen_by_user)(invocation) && self.home.toolkit(toolkit).is_none()
         };

@@ -20,7 +20,7 @@ pub const MORE_LOCAL_MEMORY: Option<MoreLocalMemory> = Some((48 << 10, |function
     cuFuncSetAttribute(function, func_attribute::MAX_DYNAMIC_SHARED_SIZE_BYTES, bytes as i32)
 }));
 /// Loading more kernels than this, which may never run, would slow a program's start.
-const MOST_LOADED_AHEAD: usize = 32;
+const MOST_LOADED_AHEAD: usize = 128;
 
 /// A module's kernels. Drivers before CUDA 12.4 cannot list them.
 pub struct Kernels(Option<HashSet<CString>>);
