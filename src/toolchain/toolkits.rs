@@ -1,5 +1,6 @@
 //! Points clang at the vendors' toolkits in a home.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -23,7 +24,7 @@ impl Home {
 
 impl Toolchain {
     /// The vendors that a command builds for.
-    fn vendors(&self, invocation: &Invocation) -> Vec<Vendor> {
+    fn vendors(&self, invocation: &Invocation) -> BTreeSet<Vendor> {
         let mut vendors = Vendor::all_of(invocation);
         if invocation.target_names().unwrap_or_default().iter().any(|name| name == NATIVE) {
             vendors
