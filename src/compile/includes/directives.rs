@@ -90,7 +90,7 @@ pub fn all(text: &[u8]) -> impl Iterator<Item = Directive> + use<> {
     found.into_iter()
 }
 
-/// The same, while `visit` sees every token and may stop it.
+/// The same, while `visit` sees every token and the end of each directive, and may stop it.
 pub fn all_with<E>(text: &[u8], mut visit: impl FnMut(&[u8]) -> Result<(), E>) -> Result<Vec<Directive>, E> {
     let (mut found, text) = (Vec::new(), Spliced::new(text));
     let mut tokens = text.tokens().peekable();
@@ -98,7 +98,7 @@ pub fn all_with<E>(text: &[u8], mut visit: impl FnMut(&[u8]) -> Result<(), E>) -
         visit(token.text)?;
         if token.starts_directive() {
             let line = Vec::from_iter(std::iter::from_fn(|| tokens.next_if(|token| !token.starts_line)));
-            line.iter().try_for_each(|token| visit(token.text))?;
+            line.iter().map(|token| token.text).chain([&b"\n"[..]]).try_for_each(&mut visit)?;
             let name = line.first().map(|name| name.text.into()).unwrap_or_default();
             found.push(Directive { name, rest: spell(line.into_iter().skip(1)) });
         }

@@ -17,6 +17,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
+use super::assembly::Assembly;
 use super::directives::{self, Directive};
 use super::search::{Search, folder_of};
 use super::{Roots, is_generated};
@@ -45,7 +46,7 @@ pub struct Manifest {
     computes_includes: bool,
     /// A macro gives the name in a `__has_include`, so we cannot know where a file was looked for.
     pub computes_probes: bool,
-    /// The user's own text has inline assembly, which may read files.
+    /// The user's own text has inline assembly that may read files, unless the preprocessor shows otherwise.
     pub has_assembly: bool,
     /// A digest of the preprocessor's output, if [`Self::needs_preprocessing`].
     pub preprocessed: Option<Digest>,
@@ -157,7 +158,6 @@ impl Manifest {
         self.names.extend(scanned.names.iter().cloned());
         self.places.extend(scanned.places.iter().cloned());
         self.asks_about_aspects |= scanned.asks_about_aspects;
-
         self.computes_probes |= scanned.computes_probes;
         self.has_assembly |= scanned.has_assembly;
     }
@@ -167,11 +167,12 @@ impl Manifest {
         let mentions_aspects = ["devices_have", "DEVICES_HAVE", "any_device_has", "ANY_DEVICE_HAS"];
         self.asks_about_aspects |= mentions_aspects.iter().any(|word| text.contains_str(word))
             && !ASPECT_TRAITS.iter().any(|header| file.ends_with(header));
+        let mut assembly = Assembly::default();
         let found = directives::all_with(text, |token| {
+            assembly.follow(token);
             match token {
                 b"__TIME__" | b"__DATE__" | b"__TIMESTAMP__" if has_fixed_time => {}
                 b"__TIME__" | b"__DATE__" | b"__TIMESTAMP__" => return Err(token.as_bstr().to_string()),
-                b"asm" | b"__asm" | b"__asm__" => self.has_assembly |= !is_system,
                 b"incbin" | b"INCBIN" => return Err(".incbin".into()),
                 [b'"', ..] if token.contains_str(".incbin") || token.contains_str(".include ") => {
                     return Err(".incbin or .include".into());
@@ -181,6 +182,7 @@ impl Manifest {
             Ok(())
         });
         let found = found.map_err(|word| anyhow!("'{}' uses {word}", file.display()))?;
+        self.has_assembly |= !is_system && assembly.may_read_files();
         found.iter().try_for_each(|directive| self.note(directive, file))
     }
 

@@ -1,5 +1,6 @@
 //! What a source includes: its directives, the search for headers, and the record of what a compile read.
 
+pub mod assembly;
 mod closed_set;
 pub mod directives;
 mod graph;

@@ -9,7 +9,6 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use bstr::io::BufReadExt;
 
-use super::lexer::Spliced;
 use super::{ClosedSet, Owner};
 
 pub struct Line<'a> {
@@ -67,40 +66,6 @@ fn marker(text: &[u8]) -> Option<(u64, &[u8], &[u8])> {
     let (number, rest) = text.strip_prefix(b"# ")?.split_once_str(" \"")?;
     let (file, flags) = rest.rsplit_once_str("\"")?;
     Some((number.to_str().ok()?.parse().ok()?, file, flags))
-}
-
-/// Whether inline assembly in the preprocessor's output may make the assembler read a file.
-pub fn assembly_may_read_files(output: &[u8]) -> bool {
-    let (output, mut assembly) = (Spliced::new(output), None::<Vec<u8>>);
-    let mut is_marker = false;
-    output.tokens().any(|token| {
-        is_marker = token.starts_directive() || is_marker && !token.starts_line;
-        match (token.text, &mut assembly) {
-            _ if is_marker => {}
-            (b"asm" | b"__asm" | b"__asm__", _) => assembly = Some(Vec::new()),
-            (b":" | b";", Some(text)) => {
-                let text = std::mem::take(text)
-                    .to_ascii_lowercase()
-                    .replace("\\n", " ")
-                    .replace("\\t", " ")
-                    .replace("\\\"", " ");
-                assembly = None;
-                // An escape, or a macro of the assembler's own, could spell anything.
-                return text.contains_str(".inc") || text.contains(&b'\\');
-            }
-            ([.., b'"'], Some(text)) => text.extend(
-                token
-                    .text
-                    .splitn_str(2, "\"")
-                    .last()
-                    .unwrap_or_default()
-                    .split_last()
-                    .map_or(&[][..], |(_, body)| body),
-            ),
-            _ => {}
-        }
-        false
-    })
 }
 
 /// The first thing that `look` finds in a line. It sees no blank line and no line marker.

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Preprocessed, key_of};
 use crate::cache::{Digest, Key};
-use crate::compile::includes::preprocessed::assembly_may_read_files;
+use crate::compile::includes::assembly::assembly_may_read_files;
 use crate::compile::includes::{Manifest, Recorder, Roots};
 use crate::context::Build;
 use crate::exec::Task;
