@@ -40,7 +40,16 @@ pub fn perform(build: &Build, task: &Task) -> Result<Done> {
 }
 
 fn compile(build: &Build, task: &Task, cc1: &Cc1, is_kept: bool) -> Result<Outcome<()>> {
-    let mut compiled = match share::compile(build, task, cc1)? {
+    let mut rest = None;
+    let shared = share::compile(build, task, cc1, &mut || {
+        // `verify` compares the integration header as the front end wrote it.
+        if !build.settings.verifies {
+            rest = Some(release_integration_header(build, task, cc1)?);
+        }
+        Ok(())
+    })?;
+    let cc1 = rest.as_ref().unwrap_or(cc1);
+    let mut compiled = match shared {
         Some(compiled) => compiled,
         None => Compile::new(build, task, cc1, is_kept).run()?,
     };
@@ -48,6 +57,21 @@ fn compile(build: &Build, task: &Task, cc1: &Cc1, is_kept: bool) -> Result<Outco
         compiled.done.output = failure;
     }
     Ok(Outcome { done: compiled.done, manifest: compiled.manifest, note: () })
+}
+
+/// Lets the host compile run beside the optimiser. Gives the command for the rest of the task.
+fn release_integration_header(build: &Build, task: &Task, cc1: &Cc1) -> Result<Cc1> {
+    kernel_names::repair_integration_header(build, task, cc1)?;
+    task.release(INTEGRATION_OUTPUTS.iter().filter_map(|flag| cc1.file(flag)).cloned().collect());
+    Ok(sparing_integration_header(task, cc1))
+}
+
+fn sparing_integration_header(task: &Task, cc1: &Cc1) -> Cc1 {
+    let mut spared = cc1.clone();
+    for flag in spared.flags.iter_mut().filter(|flag| INTEGRATION_OUTPUTS.contains(&&*flag.name)) {
+        flag.value = Some(Arg::output(&task.scratch_file("h")));
+    }
+    spared
 }
 
 /// Checks and corrects what the front end wrote. Gives the output of a step that fails.
@@ -96,10 +120,9 @@ fn finish(build: &Build, task: &Task, cc1: &Cc1, compiled: &mut Compiled) -> Res
 
 /// The compile again, quietly and for its bitcode alone, without the removal of dead arguments.
 fn keeping_arguments(task: &Task, command: &Cc1) -> Job {
-    let mut again = command.without(&[REMOVES_ARGUMENTS]).keeping(|flag| flag.role != Role::Depfile);
-    for flag in again.flags.iter_mut().filter(|flag| INTEGRATION_OUTPUTS.contains(&&*flag.name)) {
-        flag.value = Some(Arg::output(&task.scratch_file("h")));
-    }
+    let again = sparing_integration_header(task, command)
+        .without(&[REMOVES_ARGUMENTS])
+        .keeping(|flag| flag.role != Role::Depfile);
     // A precompiled header records that flag and would be refused, although only the passes heed it.
     Job { args: again.with(["-w", "-fno-validate-pch"].map(Arg::text)).args(), ..task.job.clone() }
 }

@@ -233,6 +233,7 @@ impl<'scope, 'env> Executor<'scope, 'env> {
         match event {
             Event::StepStarted(id, step, at) => self.running_mut(id).span.steps.push((*step, at..at)),
             Event::StepEnded(id, at) => self.running_mut(id).span.end_step(at),
+            Event::Released(id, files) => self.queue.release(&self.graph, id, &files),
             Event::Paused(id) => self.running_mut(id).holds_permit = false,
             Event::Resuming(id, resume) => self.resuming.push_back((id, resume)),
             Event::Finished(id, result) => self.record(id, result),

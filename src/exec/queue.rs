@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use crate::plan::graph::{Graph, JobId};
+use crate::plan::graph::{File, Graph, JobId};
 
 /// The jobs that have not started, in the order in which they should.
 #[derive(Default)]
@@ -58,7 +58,17 @@ impl Queue {
 
     pub fn finish(&mut self, id: JobId) {
         self.entries[id].done = true;
-        for next in std::mem::take(&mut self.entries[id].needed_by) {
+        self.unblock(id, |_| true);
+    }
+
+    /// A running job has finished these files.
+    pub fn release(&mut self, graph: &Graph, id: JobId, files: &[File]) {
+        let is_missing = |file: &File| graph.writer(file) == Some(id) && !files.contains(file);
+        self.unblock(id, |next| !graph.jobs()[next].reads().any(is_missing));
+    }
+
+    fn unblock(&mut self, id: JobId, is_served: impl Fn(JobId) -> bool) {
+        for next in Vec::from_iter(self.entries[id].needed_by.extract_if(.., |next| is_served(*next))) {
             self.entries[next].unmet -= 1;
             self.offer(next);
         }
@@ -86,6 +96,27 @@ mod tests {
         let mut queue = Queue::default();
         queue.admit(&graph);
         assert_eq!(queue.peek(), Some(1));
+    }
+
+    #[test]
+    fn a_released_file_starts_only_the_jobs_that_need_no_other() {
+        let (mut graph, mut queue) = (Graph::default(), Queue::default());
+        let [early, late] = ["early", "late"].map(|name| Side::Host.file(name));
+        for args in [
+            vec![Arg::output(&early), Arg::output(&late)],
+            vec![Arg::input(&early), Arg::input(&late)],
+            vec![Arg::input(&early)],
+        ] {
+            graph.add(Job::new(Side::Host, Phase::BackEnd, "tool", args)).unwrap();
+        }
+        queue.admit(&graph);
+        let start =
+            |queue: &mut Queue| Vec::from_iter(std::iter::from_fn(|| queue.peek().inspect(|_| queue.pop())));
+        assert_eq!(start(&mut queue), [0]);
+        queue.release(&graph, 0, &[early]);
+        assert_eq!(start(&mut queue), [2]);
+        queue.finish(0);
+        assert_eq!(start(&mut queue), [1]);
     }
 
     proptest! {

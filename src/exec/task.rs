@@ -40,6 +40,7 @@ impl Done {
 pub(super) enum Event {
     StepStarted(JobId, Box<Job>, SystemTime),
     StepEnded(JobId, SystemTime),
+    Released(JobId, Vec<File>),
     Paused(JobId),
     /// The task goes on when it hears back.
     Resuming(JobId, mpsc::Sender<()>),
@@ -153,6 +154,11 @@ impl Task<'_> {
         let _ = self.events.send(Event::Resuming(self.id, resume));
         let _ = resumed.recv();
         result
+    }
+
+    /// Lets the jobs that need only these of the job's files start now. The files must not be written again.
+    pub fn release(&self, files: Vec<File>) {
+        let _ = self.events.send(Event::Released(self.id, files));
     }
 
     /// A new name in the job's own folder.

@@ -32,6 +32,8 @@ use crate::plan::vendor::Vendor;
 /// that type, so it can be given another member to keep it apart.
 const WIDE_ATOMIC: &str = "class.sycl::_V1::detail::atomic_ref_impl";
 
+type Hook<'a> = &'a mut dyn FnMut() -> Result<()>;
+
 /// What the cache keeps beside a front end's files.
 #[derive(Serialize, Deserialize)]
 struct Origin {
@@ -70,7 +72,8 @@ pub fn run_for_vendor(build: &Build, task: &Task, front_end: &Cc1) -> Result<Don
 }
 
 /// A target's compile from a shared front end. `None` if it must do everything in one run of its own.
-pub fn compile(build: &Build, task: &Task, cc1: &Cc1) -> Result<Option<Compiled>> {
+/// `before_optimiser` is called once the front end's files are known to be this target's, and are in place.
+pub fn compile(build: &Build, task: &Task, cc1: &Cc1, before_optimiser: Hook) -> Result<Option<Compiled>> {
     let Some((note, files)) = share::inputs(&task.job) else { return Ok(None) };
     let Some(mut run) = postcard::from_bytes::<Option<Run>>(&task.workspace.read(note)?)? else {
         return Ok(None);
@@ -87,7 +90,7 @@ pub fn compile(build: &Build, task: &Task, cc1: &Cc1) -> Result<Option<Compiled>
         (run, files) = (own_run, own.outputs().cloned().collect());
     }
     let other = (run.origin.architecture != sharing.own).then(|| run.origin.architecture.name());
-    let compiled = sharing.finish(cc1, run, &files);
+    let compiled = sharing.finish(cc1, run, &files, before_optimiser);
     task.workspace.check()?;
     match (&compiled, other) {
         (Err(reason), _) => build.explain(&task.job, "runs the front end again", reason),
@@ -207,7 +210,7 @@ impl<'a> Sharing<'a> {
     }
 
     /// Makes the compile's outputs from the front end's `files`. Fails with the reason why that cannot be done.
-    fn finish(&self, cc1: &Cc1, run: Run, files: &[File]) -> Result<Compiled> {
+    fn finish(&self, cc1: &Cc1, run: Run, files: &[File], before_optimiser: Hook) -> Result<Compiled> {
         let Run { origin, status, stderr, manifest } = run;
         let output = Output { status: ExitStatus::from_raw(status), stdout: Vec::new(), stderr };
         let mut command = cc1.clone();
@@ -219,7 +222,14 @@ impl<'a> Sharing<'a> {
             for (from, to) in files.iter().zip(cc1.outputs()) {
                 fs::copy(self.task.path_of(from), self.task.path_of(to))?;
             }
-            command = self.optimise(cc1, &origin)?;
+            command = self.optimiser(cc1, &origin)?;
+            before_optimiser()?;
+            let output = Compile::new(self.build, self.task, &command, false).run_plainly()?;
+            // Only the process that read the source can say where in it the cause is.
+            ensure!(
+                output.status.success() && output.stderr.is_empty(),
+                "its optimiser has something to say"
+            );
         }
         Ok(Compiled {
             done: Done { output, how: "from its vendor's front end" },
@@ -230,10 +240,10 @@ impl<'a> Sharing<'a> {
         })
     }
 
-    /// Replaces the front end's bitcode by the compile's, and gives the command that did so. Clang runs
-    /// its SYCL passes only on C++, so that command links the bitcode into an empty source.
-    fn optimise(&self, cc1: &Cc1, origin: &Origin) -> Result<Cc1> {
-        let Self { build, task, .. } = *self;
+    /// The command that replaces the front end's bitcode by the compile's. Clang runs its SYCL passes only
+    /// on C++, so it links the bitcode into an empty source.
+    fn optimiser(&self, cc1: &Cc1, origin: &Origin) -> Result<Cc1> {
+        let task = self.task;
         let bitcode = device_bitcode(cc1).context("it writes no bitcode")?;
         let level = cc1.flags.iter().rfind(|flag| flag.name.starts_with("-O"));
         ensure!(
@@ -241,15 +251,11 @@ impl<'a> Sharing<'a> {
             "it keeps a function that nothing calls"
         );
         let code = task.write_scratch("bc", self.relabel(cc1, task.workspace.read(bitcode)?, origin)?)?;
-        let command = cc1
+        Ok(cc1
             .keeping(|flag| !matches!(flag.role, Role::Forced | Role::Depfile | Role::Macro))
             .without(&["-fsycl-int-*", "-debug-info-kind=", "-v"])
             .remapping(cc1.source_path(), &task.write_scratch("cpp", "")?)
-            .with([Arg::text("-Qn"), Arg::text("-mlink-bitcode-file"), Arg::input(&code)]);
-        let output = Compile::new(build, task, &command, false).run_plainly()?;
-        // Only the process that read the source can say where in it the cause is.
-        ensure!(output.status.success() && output.stderr.is_empty(), "its optimiser has something to say");
-        Ok(command)
+            .with([Arg::text("-Qn"), Arg::text("-mlink-bitcode-file"), Arg::input(&code)]))
     }
 
     fn relabel(&self, cc1: &Cc1, code: Vec<u8>, origin: &Origin) -> Result<Vec<u8>> {
