@@ -14,11 +14,11 @@ macro_rules! files {
     ($($path:literal),*) => { [$(($path, include_str!(concat!("../../toolchains/corrections/", $path)))),*] };
 }
 
-const FILES: [(&str, &str); 10] = files![
+const FILES: [(&str, &str); 11] = files![
     "standard/cmath", "standard/complex", "standard/string.h", "all/sycl/builtins.hpp",
     "all/sycl/__spirv/spirv_vars.hpp", "standard/__sycl_offload_complex.hpp",
     "before-sm_70/sycl/detail/spirv.hpp", "all/sycl/reduction.hpp", "tuning/sycl/detail/spirv.hpp",
-    "tuning/sycl/detail/builtins/math_functions.inc"
+    "tuning/sycl/detail/builtins/math_functions.inc", "tuning/sycl/reduction.hpp"
 ];
 
 /// Their folder in a store. It is named by their content, so it never changes once it is there.
