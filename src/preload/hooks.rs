@@ -20,14 +20,6 @@ const NO_FOLLOW: c_long = 0x100;
 
 unsafe extern "C" {
     fn syscall(number: c_long, ...) -> c_long;
-    fn mmap(
-        at: *mut c_void,
-        length: usize,
-        rights: c_int,
-        flags: c_int,
-        file: c_int,
-        start: i64,
-    ) -> *mut c_void;
     fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void;
     fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
 }
@@ -126,7 +118,7 @@ unsafe extern "C" fn mmap64(
     let text =
         (length == protocol::TEXT_LENGTH).then(|| with(|front_end| front_end.map(file))).flatten().flatten();
     // SAFETY: these are the arguments of C's function.
-    text.map_or_else(|| unsafe { mmap(at, length, rights, flags, file, start) }, Text::address)
+    text.map_or_else(|| unsafe { sys::mmap(at, length, rights, flags, file, start) }, Text::address)
 }
 
 /// Clang calls it for `__DATE__`, `__TIME__` and `__TIMESTAMP__`.

@@ -18,6 +18,14 @@ unsafe extern "C" {
     fn fcntl(file: c_int, command: c_int, ...) -> c_int;
     fn getsockopt(socket: c_int, level: c_int, name: c_int, value: *mut c_void, length: *mut u32) -> c_int;
     fn memmem(within: usize, length: usize, wanted: *const c_void, wanted_length: usize) -> usize;
+    pub fn mmap(
+        at: *mut c_void,
+        length: usize,
+        rights: c_int,
+        flags: c_int,
+        file: c_int,
+        start: i64,
+    ) -> *mut c_void;
     fn memfd_create(name: *const c_char, flags: u32) -> c_int;
     fn poll(files: *mut Polled, count: u64, milliseconds: c_int) -> c_int;
     fn prctl(option: c_int, ...) -> c_int;

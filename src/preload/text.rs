@@ -7,6 +7,7 @@ use std::sync::Mutex;
 use std::{io, ptr, slice};
 
 use crate::protocol::{PAGE, TEXT_LENGTH};
+use crate::sys;
 
 const NO_ACCESS: c_int = 0;
 const READ_AND_WRITE: c_int = 3;
@@ -30,14 +31,6 @@ struct Fault {
 }
 
 unsafe extern "C" {
-    fn mmap(
-        at: *mut c_void,
-        length: usize,
-        rights: c_int,
-        flags: c_int,
-        file: c_int,
-        start: i64,
-    ) -> *mut c_void;
     fn mprotect(at: *mut c_void, length: usize, rights: c_int) -> c_int;
     fn sigaction(signal: c_int, new: *const Action, old: *mut Action) -> c_int;
 }
@@ -56,7 +49,7 @@ pub struct Text(usize);
 impl Text {
     pub fn new(content: &[u8]) -> io::Result<Self> {
         // SAFETY: the system chooses the place.
-        match unsafe { mmap(ptr::null_mut(), TEXT_LENGTH, READ_AND_WRITE, PRIVATE_AND_ANONYMOUS, -1, 0) }
+        match unsafe { sys::mmap(ptr::null_mut(), TEXT_LENGTH, READ_AND_WRITE, PRIVATE_AND_ANONYMOUS, -1, 0) }
             as isize
         {
             -1 => Err(io::Error::last_os_error()),

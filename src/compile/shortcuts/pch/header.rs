@@ -115,17 +115,16 @@ impl Header {
             |found: &Directive| found.header().is_some_and(|name| name.path.starts_with("oneapi"));
         // The source is first read without it, which is quick, and may show code that comes between.
         let without_sycl = probed.remapping(first.last_header(), &task.write_scratch("h", "")?);
-        let is_longer = |other: Prelude| other.includes.len() > first.includes.len();
+        let is_longer = |other: &Prelude| other.includes.len() > first.includes.len();
         if !build.driver.toolchain.home.libraries().is_empty()
             && Search::of(cc1).any_directive(names_library)
-            && Prelude::read(build, task, &without_sycl, Extent::LastHeaderWithoutSycl).is_ok_and(is_longer)
+            && Prelude::read(build, task, &without_sycl, Extent::SecondHeaderWithoutSycl)
+                .is_ok_and(|it| is_longer(&it))
+            && let Some(last) = Prelude::read(build, task, &probed, Extent::LastHeader).ok().filter(is_longer)
         {
-            let last = Prelude::read(build, task, &probed, Extent::LastHeader)?;
-            if last.includes.len() > first.includes.len() {
-                match Self::for_prelude(build, task, &probed, &last, integration_header) {
-                    Ok(header) => return Ok(header),
-                    Err(reason) => build.explain(&task.job, "reads its libraries as text", reason),
-                }
+            match Self::for_prelude(build, task, &probed, &last, integration_header) {
+                Ok(header) => return Ok(header),
+                Err(reason) => build.explain(&task.job, "reads its libraries as text", reason),
             }
         }
         Self::for_prelude(build, task, &probed, &first, integration_header)

@@ -64,8 +64,8 @@ pub enum Extent {
     FirstHeader,
     /// The last header that may be precompiled before anything stands in the way.
     LastHeader,
-    /// The same with `sycl.hpp` left empty. Its parts may then be read by themselves, and are no obstacle.
-    LastHeaderWithoutSycl,
+    /// The second, with `sycl.hpp` left empty. Its parts may then be read by themselves, and are no obstacle.
+    SecondHeaderWithoutSycl,
 }
 
 fn is_users(line: &Line) -> bool {
@@ -92,8 +92,10 @@ impl Prelude {
                 match so_far.add(build, &mut names, &line, extent) {
                     Ok(false) => None,
                     Ok(true) => {
-                        usable = Some(so_far.clone());
-                        (extent == Extent::FirstHeader).then_some(None)
+                        let is_first = usable.replace(so_far.clone()).is_none();
+                        let last =
+                            if is_first { Extent::FirstHeader } else { Extent::SecondHeaderWithoutSycl };
+                        (extent == last).then_some(None)
                     }
                     Err(obstacle) => Some(Some(obstacle)),
                 }
@@ -136,7 +138,7 @@ impl Prelude {
             let is_pinned = line.owner == Owner::Pinned;
             if is_pinned && !listed(build.driver.toolchain.release.precompiled, &name.to_string_lossy()) {
                 ensure!(
-                    is_eager || extent == Extent::LastHeaderWithoutSycl,
+                    is_eager || extent == Extent::SecondHeaderWithoutSycl,
                     "it includes '{}' before sycl.hpp",
                     name.display()
                 );

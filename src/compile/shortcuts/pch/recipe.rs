@@ -105,25 +105,28 @@ impl Recipe<'_> {
         self.macros().filter(|known| !known.is_from_flag && needs.macros.contains(&*known.name)).collect()
     }
 
-    /// The standard headers that come first are left to the source, which includes them after the
-    /// precompiled header, unless their order matters.
+    /// The standard headers are left to the source, which includes them after the precompiled header, unless
+    /// their order matters.
     pub fn includes(&self) -> Vec<&Include> {
         let all = &self.prelude.includes;
         let first = all.iter().position(|include| include.is_pinned).unwrap_or_default();
         let has_complex = all[..first]
             .iter()
             .any(|include| words::listed(&["complex", "bits/stdc++.h"], &include.name.to_string_lossy()));
+        let is_dpl = |include: &Include| include.name.starts_with("oneapi/dpl");
         let stays = |include: &&Include| {
             // oneDPL configures the standard library. The toolchain's `<complex>` brings in parts of
             // SYCL that use `assert` without including it.
-            all[first].name.starts_with("oneapi/dpl")
+            is_dpl(&all[first])
                 || has_complex
                     && words::listed(
                         &["complex", "bits/stdc++.h", "cassert", "assert.h"],
                         &include.name.to_string_lossy(),
                     )
         };
-        all[..first].iter().filter(stays).chain(&all[first..]).collect()
+        let has_dpl = all.iter().any(is_dpl);
+        let rest = all[first..].iter().filter(|include| include.is_pinned || has_dpl);
+        all[..first].iter().filter(stays).chain(rest).collect()
     }
 
     /// The text to precompile. It puts the source's macros back, since the source defines them by itself.

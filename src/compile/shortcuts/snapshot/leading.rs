@@ -144,31 +144,38 @@ mod tests {
         }
     }
 
-    proptest! {
-            #![proptest_config(ProptestConfig { cases: 32, ..crate::seeded() })]
-            #[test]
-            fn every_line_keeps_its_number(
-    lines in prop::collection::vec(
-                    prop::sample::select(&["#include <a>", "#define A \\\n 2", "", "// a", "/* a\n*/", "#if 1\n#include <b>\n#endif", "int i;"][..]),
-                    0..12,
-                ),
-            ) {
-                let source = lines.join("\n") + "\n";
-                let leading = Leading::of(source.as_bytes());
-                let count = leading.parts.len();
-                let whole = leading.whole(count, "#line 1\n").unwrap();
-                prop_assert_eq!((whole.len(), line_ends(&whole)), (TEXT_LENGTH, LINE_ENDS));
-                prop_assert!((0..count).all(|fewer| whole.starts_with(leading.start(fewer).trim_end())));
-                let (start, rest) = whole.split_once_str("#line 1\n").unwrap();
-                let mut numbered = Vec::from_iter((1..).zip(rest.lines()).filter(|(_, line)| !matches!(*line, b"" | b"#")));
-                let moved = start.split_once_str(&format!("{NAME}\"\n")).unwrap().1.lines().take_while(|line| !line.starts_with(b"   "));
-                for (own, line) in (1..).zip(moved).filter(|(_, line)| !line.is_empty() && !line.contains_str(MILESTONE)) {
-                    let place = leading.restore_in_messages(format!("from {NAME}:{own}:\n").as_bytes(), b"");
-                    numbered.push((place[6..place.len() - 2].to_str().unwrap().parse().unwrap(), line));
-                }
-                numbered.sort();
-                let expected = (1..).zip(source.lines().map(str::as_bytes)).filter(|(_, line)| !line.is_empty());
-                prop_assert_eq!(numbered, Vec::from_iter(expected));
-            }
+    const LINES: &[&str] = &[
+        "#include <a>", "#define A \\\n 2", "", "// a", "/* a\n*/", "#if 1\n#include <b>\n#endif", "int i;",
+    ];
+
+    fn check_line_numbers(source: &str) {
+        let leading = Leading::of(source.as_bytes());
+        let count = leading.parts.len();
+        let whole = leading.whole(count, "#line 1\n").unwrap();
+        assert_eq!((whole.len(), line_ends(&whole)), (TEXT_LENGTH, LINE_ENDS));
+        assert!((0..count).all(|fewer| whole.starts_with(leading.start(fewer).trim_end())));
+
+        let (start, rest) = whole.split_once_str("#line 1\n").unwrap();
+        let mut numbered =
+            Vec::from_iter((1..).zip(rest.lines()).filter(|(_, line)| !matches!(*line, b"" | b"#")));
+        let (_, moved) = start.split_once_str(&format!("{NAME}\"\n")).unwrap();
+        let moved = moved.lines().take_while(|line| !line.starts_with(b"   "));
+        for (own, line) in
+            (1..).zip(moved).filter(|(_, line)| !line.is_empty() && !line.contains_str(MILESTONE))
+        {
+            let place = leading.restore_in_messages(format!("from {NAME}:{own}:\n").as_bytes(), b"");
+            numbered.push((place[6..place.len() - 2].to_str().unwrap().parse().unwrap(), line));
         }
+        numbered.sort();
+        let expected = (1..).zip(source.lines().map(str::as_bytes)).filter(|(_, line)| !line.is_empty());
+        assert_eq!(numbered, Vec::from_iter(expected));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 32, ..crate::seeded() })]
+        #[test]
+        fn every_line_keeps_its_number(lines in prop::collection::vec(prop::sample::select(LINES), 0..12)) {
+            check_line_numbers(&(lines.join("\n") + "\n"));
+        }
+    }
 }
