@@ -76,12 +76,7 @@ fn set_up(invocation: &Invocation, ourselves: &Path) -> Result<Vec<&'static str>
     }
     let toolchain = Toolchain::of(home.clone())?;
     let included = toolchain.libraries_included_by(invocation);
-    let missing = [
-        toolchain.missing_toolkits(invocation),
-        toolchain.missing_adapters(invocation),
-        toolchain.missing_libraries(invocation, &included),
-    ]
-    .concat();
+    let missing = toolchain.missing_parts(invocation, &included);
     if !missing.is_empty() {
         install(missing)?;
     }

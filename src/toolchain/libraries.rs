@@ -186,7 +186,7 @@ impl Toolchain {
     }
 
     /// The parts to install for a command's `-l` and `-qmkl`, and for these libraries.
-    pub fn missing_libraries(&self, invocation: &Invocation, included: &[&Library]) -> Vec<Part> {
+    pub(super) fn missing_libraries(&self, invocation: &Invocation, included: &[&Library]) -> Vec<Part> {
         let asked_for = LIBRARIES.iter().filter(|library| self.is_asked_for(library, invocation));
         let is_systems = |library: &Library| {
             let name = library.flag.and_then(|flag| flag.strip_prefix("-l"));

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use super::library::Library;
 use super::{Home, Part, Toolchain};
 use crate::plan::args::Invocation;
 use crate::plan::target::NATIVE;
@@ -33,9 +34,19 @@ impl Toolchain {
         vendors
     }
 
+    /// All that must be installed to build a command's program and run it here.
+    pub fn missing_parts(&self, invocation: &Invocation, included: &[&Library]) -> Vec<Part> {
+        [
+            self.missing_toolkits(invocation),
+            self.missing_adapters(invocation),
+            self.missing_libraries(invocation, included),
+        ]
+        .concat()
+    }
+
     /// The parts that bring an adapter which the command's program would lack for this machine's GPUs. A toolkit
     /// of the user's own has none.
-    pub fn missing_adapters(&self, invocation: &Invocation) -> Vec<Part> {
+    fn missing_adapters(&self, invocation: &Invocation) -> Vec<Part> {
         let lacks_adapter = |vendor: &Vendor| {
             let runtime = &vendor.traits().runtime;
             runtime.our_adapter.is_some_and(|name| !self.has_adapter(name))

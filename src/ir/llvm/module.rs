@@ -123,6 +123,11 @@ impl<'c> Module<'c> {
         }
     }
 
+    /// Links IR that is part of this program.
+    pub fn link_own(&mut self, text: &str) {
+        self.context.parse(text.as_bytes()).and_then(|own| self.link(own)).expect("our own IR is valid");
+    }
+
     /// The module with its functions in the order of their names. Only the linker can move them: it
     /// copies each one where it first meets it.
     pub fn sorted(self) -> Result<Self> {

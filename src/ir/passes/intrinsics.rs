@@ -289,8 +289,7 @@ pub fn define_lacking(module: &mut Module, vendor: Vendor) {
             continue;
         }
         function.set_name(&name);
-        let definition = module.context.parse(intrinsic.definition(&name, vendor).as_bytes());
-        definition.and_then(|definition| module.link(definition)).expect("our own IR is valid");
+        module.link_own(&intrinsic.definition(&name, vendor));
     }
 }
 

@@ -178,8 +178,7 @@ fn rewrite<'c>(
     undescribed: &HashSet<Value<'c>>,
     twins: &[Value<'c>],
 ) {
-    let helpers = module.context.parse(include_bytes!("ranges.ll"));
-    helpers.and_then(|helpers| module.link(helpers)).expect("our own IR is valid");
+    module.link_own(include_str!("ranges.ll"));
     let helper = |name: &str| module.function(&format!("{OURS}{name}")).expect("ranges.ll has it");
     let zero = module.context.integer(32).zero();
     // A rounded range has no offset, and its grid is always the plain one. So it needs no twin.

@@ -40,13 +40,7 @@ pub fn prepare(cells: &[Cell], folder: &Path, ourselves: &Path) -> Result<Sites>
         let folder = cell.toolchain.clone().or_else(|| home.part(Part::Dpcpp)).unwrap_or_default();
         let Ok(toolchain) = Toolchain::at(home.clone(), &folder) else { continue };
         let invocation = cell.invocation()?;
-        for part in [
-            toolchain.missing_toolkits(&invocation),
-            toolchain.missing_adapters(&invocation),
-            toolchain.missing_libraries(&invocation, &[]),
-        ]
-        .concat()
-        {
+        for part in toolchain.missing_parts(&invocation, &[]) {
             // Clang may find a toolkit by itself. If not, the cell fails and says how to get one.
             if let Err(error) = installer.install(part) {
                 if error.is::<crate::support::diag::Exit>() {

@@ -46,7 +46,7 @@ pub fn apply(module: &mut Module) {
     if calls.is_empty() {
         return;
     }
-    module.context.parse(FMA_TEXT.as_bytes()).and_then(|own| module.link(own)).expect("our own IR is valid");
+    module.link_own(FMA_TEXT);
     let fma = module.function(FMA).expect("it has just been linked");
     fma.set_linkage(Linkage::INTERNAL);
     for call in calls {

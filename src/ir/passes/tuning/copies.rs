@@ -35,10 +35,7 @@ pub fn apply(module: &mut Module) {
         let text = numbers.iter().fold(include_str!("copies.ll").to_owned(), |text, (word, number)| {
             text.replace(word, &number.to_string())
         });
-        context
-            .parse(text.as_bytes())
-            .and_then(|functions| module.link(functions))
-            .expect("our own IR is valid");
+        module.link_own(&text);
     }
     let function = |name: &str, width: u64| {
         module.function(&format!("__sycl_offload_{name}_{width}")).expect("copies.ll has it")
