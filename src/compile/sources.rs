@@ -46,8 +46,9 @@ impl Compilation {
         user_headers: Vec<(PathBuf, PathBuf)>,
     ) -> Result<Self> {
         let (invocation, stdin) = (&build.driver.invocation, read_stdin(build)?);
-        let headers = build.corrections.as_deref();
-        commands.iter_mut().for_each(|it| it.edit_cc1(|cc1| corrections::apply(cc1, headers, invocation)));
+        if let Some(headers) = &build.corrections {
+            commands.iter_mut().for_each(|command| corrections::apply(command, headers, invocation));
+        }
         make_reproducible(build.driver, &mut commands, &stdin)?;
         let mut sources = jobs::compile::plan(&commands, build.workspace.path())?;
         let mut undelivered = Vec::new();

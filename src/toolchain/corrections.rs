@@ -1,4 +1,4 @@
-//! Our headers that go ahead of the toolchain's in device code. `docs/corrections.md` gives their reasons.
+//! Our headers that go ahead of the toolchain's. `docs/corrections.md` gives their reasons.
 
 use std::fs::{self, Permissions};
 use std::io;
@@ -14,11 +14,12 @@ macro_rules! files {
     ($($path:literal),*) => { [$(($path, include_str!(concat!("../../toolchains/corrections/", $path)))),*] };
 }
 
-const FILES: [(&str, &str); 11] = files![
+const FILES: [(&str, &str); 13] = files![
     "standard/cmath", "standard/complex", "standard/string.h", "all/sycl/builtins.hpp",
     "all/sycl/__spirv/spirv_vars.hpp", "standard/__sycl_offload_complex.hpp",
     "before-sm_70/sycl/detail/spirv.hpp", "all/sycl/reduction.hpp", "tuning/sycl/detail/spirv.hpp",
-    "tuning/sycl/detail/builtins/math_functions.inc", "tuning/sycl/reduction.hpp"
+    "tuning/sycl/detail/builtins/math_functions.inc", "tuning/sycl/reduction.hpp",
+    "host/sycl/detail/reduction_forward.hpp", "host/sycl/handler.hpp"
 ];
 
 /// Their folder in a store. It is named by their content, so it never changes once it is there.

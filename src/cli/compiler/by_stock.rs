@@ -31,7 +31,9 @@ pub fn hand_over(driver: &Driver, reason: &HandOver) -> Result<()> {
     if let Some(headers) = toolchain.corrections()?
         && invocation.sources().next().is_some()
     {
-        args.extend(["-isystem".into(), headers.join("standard").into()]);
+        for folder in ["standard", "host"] {
+            args.extend(["-isystem".into(), headers.join(folder).into()]);
+        }
     }
     if !invocation.links() || invocation.is_dry_run() {
         return become_stock(driver, args);

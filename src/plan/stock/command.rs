@@ -80,12 +80,15 @@ impl Command {
         [self.program.clone().into()].into_iter().chain(self.args.iter().cloned()).collect()
     }
 
+    /// The one that `-fsycl-host-compiler` names, known by the integration header that it includes.
+    pub fn is_another_host_compiler(&self) -> bool {
+        let mut pairs = self.args.windows(2);
+        self.cc1().is_none()
+            && pairs.any(|pair| pair[0] == "-include" && pair[1].to_string_lossy().contains("-header-"))
+    }
+
     /// `None` for a job that belongs to a link, or that we do not know.
     pub fn kind(&self) -> Result<Option<Kind>> {
-        let includes_header = || {
-            let mut pairs = self.args.windows(2);
-            pairs.any(|pair| pair[0] == "-include" && pair[1].to_string_lossy().contains("-header-"))
-        };
         if let Some(cc1) = self.cc1() {
             return Ok(Some(if cc1.is_device() {
                 Kind::DeviceCompile(target_of(&cc1)?)
@@ -96,7 +99,9 @@ impl Command {
         Ok(Some(match self.tool() {
             "clang-offload-bundler" if self.has("-unbundle") => Kind::Unbundle,
             "clang-offload-bundler" => Kind::Bundle,
-            tool if tool == "append-file" || self.has("-cc1as") || includes_header() => Kind::HostTool,
+            tool if tool == "append-file" || self.has("-cc1as") || self.is_another_host_compiler() => {
+                Kind::HostTool
+            }
             _ => return Ok(None),
         }))
     }
