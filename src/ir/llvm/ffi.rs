@@ -151,6 +151,8 @@ api! {
     LLVMGetBasicBlockParent(Ref) -> Ref;
     LLVMRemoveBasicBlockFromParent(Ref);
     LLVMAppendExistingBasicBlock(Ref, Ref);
+    LLVMGetNumSuccessors(Ref) -> c_uint;
+    LLVMGetSuccessor(Ref, c_uint) -> Ref;
     LLVMGetBasicBlockTerminator(Ref) -> Ref;
     LLVMGetIncomingBlock(Ref, c_uint) -> Ref;
     LLVMGetFirstInstruction(Ref) -> Ref;

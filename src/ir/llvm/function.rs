@@ -4,7 +4,7 @@ use super::ffi::{self, Ref, api, llvm};
 use super::{Module, Type, Value};
 
 /// `LLVMAttributeIndex`: the function itself. The result is 0, and parameters count from 1.
-const WHOLE_FUNCTION: u32 = u32::MAX;
+pub(super) const WHOLE_FUNCTION: u32 = u32::MAX;
 
 const SPIR_FUNCTION: u32 = 75;
 /// `ptx_kernel`, `spir_kernel` and `amdgpu_kernel`.
@@ -111,10 +111,14 @@ impl<'c> Value<'c> {
         self.own_attribute(WHOLE_FUNCTION, name).is_some()
     }
 
+    /// The bits of its `memory` attribute.
+    pub(super) fn memory_effects(self) -> Option<u64> {
+        self.own_attribute(WHOLE_FUNCTION, "memory").map(|found| llvm!(LLVMGetEnumAttributeValue(found)))
+    }
+
     /// Whether it has `memory(none)`.
     pub fn touches_no_memory(self) -> bool {
-        self.own_attribute(WHOLE_FUNCTION, "memory")
-            .is_some_and(|found| llvm!(LLVMGetEnumAttributeValue(found)) == 0)
+        self.memory_effects() == Some(0)
     }
 
     /// Removes a string attribute, or one of LLVM's own such as `memory`.

@@ -1,6 +1,7 @@
 //! What only instructions have: their blocks, and what they do to memory.
 
 use super::ffi::{self, api, llvm};
+use super::function::WHOLE_FUNCTION;
 use super::{Opcode, Value};
 
 /// A basic block.
@@ -14,6 +15,12 @@ impl<'c> Block<'c> {
 
     pub fn terminator(self) -> Value<'c> {
         Value::new(llvm!(LLVMGetBasicBlockTerminator(self.0.raw)))
+    }
+
+    pub fn successors(self) -> impl Iterator<Item = Self> {
+        let end = self.terminator().raw;
+        (0..llvm!(LLVMGetNumSuccessors(end)))
+            .map(move |at| Self(Value::new(llvm!(LLVMGetSuccessor(end, at)))))
     }
 
     pub fn predecessors(self) -> impl Iterator<Item = Self> {
@@ -50,17 +57,33 @@ impl<'c> Value<'c> {
         self.callee().is_some_and(|callee| callee.name().starts_with(start))
     }
 
-    /// The alignment that a call promises for a pointer, in bytes.
-    pub fn argument_alignment(self, position: usize) -> u64 {
+    /// The number in one of LLVM's own attributes on a call, or on an argument from 1 on.
+    fn call_attribute(self, index: u32, name: &str) -> Option<u64> {
         assert!(self.is(Opcode::CALL));
-        let kind = llvm!(LLVMGetEnumAttributeKindForName(c"align".as_ptr(), 5));
-        let found = llvm!(LLVMGetCallSiteEnumAttribute(self.raw, position as u32 + 1, kind));
-        if found.is_null() { 1 } else { llvm!(LLVMGetEnumAttributeValue(found)) }
+        let kind = llvm!(LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()));
+        let found = llvm!(LLVMGetCallSiteEnumAttribute(self.raw, index, kind));
+        (!found.is_null()).then(|| llvm!(LLVMGetEnumAttributeValue(found)))
     }
 
-    /// Of a load or a store, in bytes.
+    /// The alignment that a call promises for a pointer, in bytes.
+    pub fn argument_alignment(self, position: usize) -> u64 {
+        self.call_attribute(position as u32 + 1, "align").unwrap_or(1)
+    }
+
+    /// Whether a call promises to write nothing that a pointer can reach. A shuffle does, and a barrier does not.
+    pub fn writes_no_memory(self) -> bool {
+        // Each kind of memory has a bit for reading and one for writing. The second kind is beyond any pointer.
+        const WRITES: u64 = 0xaaaa_aaa2;
+        let callees = self.callee().filter(|it| it.is_function()).and_then(Value::memory_effects);
+        [self.call_attribute(WHOLE_FUNCTION, "memory"), callees]
+            .into_iter()
+            .flatten()
+            .any(|it| it & WRITES == 0)
+    }
+
+    /// Of an `alloca`, a load or a store, in bytes.
     pub fn alignment(self) -> usize {
-        assert!(self.is(Opcode::LOAD) || self.is(Opcode::STORE));
+        assert!(matches!(self.opcode(), Some(Opcode::ALLOCA | Opcode::LOAD | Opcode::STORE)));
         llvm!(LLVMGetAlignment(self.raw)) as usize
     }
 }

@@ -43,8 +43,13 @@ impl Opcode {
     pub const FLOAT_ADD: Self = Self(9);
     pub const FLOAT_SUBTRACT: Self = Self(11);
     pub const FLOAT_MULTIPLY: Self = Self(13);
+    pub const UNSIGNED_DIVIDE: Self = Self(14);
+    pub const SIGNED_DIVIDE: Self = Self(15);
+    pub const UNSIGNED_REMAINDER: Self = Self(17);
+    pub const SIGNED_REMAINDER: Self = Self(18);
     pub const FLOAT_REMAINDER: Self = Self(19);
     pub const SHIFT_LEFT: Self = Self(20);
+    pub const OR: Self = Self(24);
     pub const ALLOCA: Self = Self(26);
     pub const LOAD: Self = Self(27);
     pub const STORE: Self = Self(28);
@@ -58,6 +63,7 @@ impl Opcode {
     pub const PHI: Self = Self(44);
     pub const CALL: Self = Self(45);
     pub const SELECT: Self = Self(46);
+    pub const EXTRACT_ELEMENT: Self = Self(50);
     pub const FENCE: Self = Self(55);
     pub const COMPARE_EXCHANGE: Self = Self(56);
     pub const ATOMIC_UPDATE: Self = Self(57);

@@ -179,6 +179,6 @@ inside:
   ret void
 }
 
-attributes #0 = { alwaysinline nounwind }
+attributes #0 = { alwaysinline nounwind memory(read, inaccessiblemem: readwrite) }
 
 !0 = !{}

@@ -144,6 +144,9 @@ pub fn tune(module: &mut Module, tunings: &[Tuning]) {
             Tuning::Unrolling => tuning::unrolling::apply(module),
             Tuning::Copies => tuning::copies::apply(module),
             Tuning::Bfloat16 => tuning::bfloat16::apply(module),
+            Tuning::Divisions => tuning::divisions::apply(module),
+            Tuning::Lanes => tuning::lanes::apply(module),
+            Tuning::Alignment => tuning::alignment::apply(module),
             Tuning::Headers | Tuning::ScalarLoops => {}
         }
     }

@@ -4,19 +4,18 @@
 
 use std::collections::BTreeSet;
 
-use super::{GENERIC, optimised};
+use super::{GENERIC, WIDEST_LOAD, optimised};
 use crate::ir::llvm::{Builder, Linkage, Module, Opcode, Value};
 
 /// Up to this many bytes the back end uses words by itself.
 const SHORT: u64 = 64;
-const WIDEST: u64 = 16;
 
 /// The name of the function in `copies.ll` that does a call's work, and the width of its words.
 fn replacement(call: Value) -> Option<(&'static str, u64)> {
     let name =
         ["memcpy", "memmove", "memset"].into_iter().find(|name| call.calls(&format!("llvm.{name}.p")))?;
     let pointers = if name == "memset" { 0..1 } else { 0..2 };
-    let width = pointers.map(|position| call.argument_alignment(position)).min()?.min(WIDEST);
+    let width = pointers.map(|position| call.argument_alignment(position)).min()?.min(WIDEST_LOAD);
     let is_long = call.operand(2)?.bits().is_none_or(|size| size > SHORT);
     (is_long && width > 1 && call.operand(3)?.bits() == Some(0)).then_some((name, width))
 }

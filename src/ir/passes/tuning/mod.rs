@@ -1,9 +1,13 @@
 //! Passes that only make a GPU's kernels faster. Each says when it is sound, and `docs/tuning.md` says what it gains.
 
 pub mod address_spaces;
+pub mod alignment;
 pub mod bfloat16;
 pub mod captures;
 pub mod copies;
+pub mod divisions;
+pub mod lanes;
+mod loops;
 pub mod read_only;
 pub mod unrolling;
 
@@ -14,6 +18,8 @@ use crate::ir::llvm::{Module, Opcode, TypeKind, Value};
 const GENERIC: u32 = 0;
 const GLOBAL: u32 = 1;
 const LOCAL: u32 = 3;
+/// In bytes.
+const WIDEST_LOAD: u64 = 16;
 
 /// The functions that the user lets the optimiser change.
 fn optimised<'c>(module: &Module<'c>) -> Vec<Value<'c>> {
@@ -60,4 +66,9 @@ fn is_only_read(pointer: Value) -> bool {
         Some(Opcode::GET_ELEMENT_PTR | Opcode::ADDRESS_SPACE_CAST) => is_only_read(user),
         _ => user.is_plain_load() || is_copy(user) && user.operand(0) != Some(pointer),
     })
+}
+
+/// A plain load from global memory.
+fn is_global_load(load: Value) -> bool {
+    load.is_plain_load() && load.operands().flat_map(origins).all(|it| space_of(it) == Some(GLOBAL))
 }

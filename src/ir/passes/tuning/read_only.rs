@@ -6,32 +6,64 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{GLOBAL, LOCAL, optimised, origins, space_of};
+use super::loops::{Loop, earlier_blocks};
+use super::{LOCAL, is_copy, is_global_load, optimised, origins, space_of};
 use crate::ir::llvm::{Block, Linkage, Module, Opcode, Value};
 
 const SCOPE_START: &str = "llvm.experimental.noalias.scope.decl";
+/// Fewer than one in this many of the loads outside loops.
+const FEW: usize = 4;
 
 pub fn apply(module: &Module) {
     for kernel in optimised(module).into_iter().filter(|function| function.is_kernel()) {
         // The optimiser infers nothing about the restricted parameters of a function that another might replace.
         kernel.set_linkage(Linkage::EXTERNAL);
         let mut scopes = scopes_entered_once(kernel);
-        for writer in kernel.instructions().filter(|it| may_write_global_memory(*it)) {
+        let writers = Vec::from_iter(kernel.instructions().filter(|it| may_write_global_memory(*it)));
+        for writer in &writers {
             let untouched = writer.annotation("noalias");
             scopes.retain(|scope| untouched.contains(scope));
         }
-        let is_global =
-            |load: &Value| load.operands().flat_map(origins).all(|it| space_of(it) == Some(GLOBAL));
-        for load in
-            kernel.instructions().filter(|it| it.is_plain_load() && !scopes.is_empty()).filter(is_global)
-        {
-            // A load with several scopes may be through any of their pointers.
+        // A load with several scopes may be through any of their pointers.
+        let is_restricted = |load: &Value| {
             let own = load.annotation("alias.scope");
-            if !own.is_empty() && own.iter().all(|scope| scopes.contains(scope)) {
-                load.annotate("invariant.load", &[]);
-            }
+            !own.is_empty() && own.iter().all(|scope| scopes.contains(scope))
+        };
+        if !scopes.is_empty() {
+            held_back(kernel, &writers, is_restricted)
+                .into_iter()
+                .for_each(|it| it.annotate("invariant.load", &[]));
         }
     }
+}
+
+/// The loads that wait for a writer, unless they are few. Marks on others only make `ptxas` start its loads later.
+fn held_back<'c>(
+    kernel: Value<'c>,
+    writers: &[Value<'c>],
+    is_restricted: impl Fn(&Value<'c>) -> bool,
+) -> Vec<Value<'c>> {
+    let (loops, mut follows_writer) = (Loop::all_in(kernel), HashMap::new());
+    let writing: HashSet<Block> = writers.iter().map(|writer| writer.block()).collect();
+    let (mut in_loops, mut others, mut count) = (Vec::new(), Vec::new(), 0);
+    let writers: HashSet<&Value> = writers.iter().collect();
+    for instruction in kernel.instructions() {
+        let block = instruction.block();
+        if writers.contains(&instruction) {
+            follows_writer.insert(block, true);
+        } else if !is_global_load(instruction) {
+            continue;
+        } else if let Some(around) = Loop::innermost(&loops, instruction) {
+            in_loops.extend((!around.blocks.is_disjoint(&writing)).then_some(instruction));
+        } else {
+            let follows =
+                follows_writer.entry(block).or_insert_with(|| !earlier_blocks(block).is_disjoint(&writing));
+            others.extend(follows.then_some(instruction));
+            count += 1;
+        }
+    }
+    [&mut in_loops, &mut others].into_iter().for_each(|loads| loads.retain(&is_restricted));
+    if others.len() * FEW < count { in_loops } else { [in_loops, others].concat() }
 }
 
 /// A scope in a loop promises nothing about the other rounds.
@@ -47,11 +79,7 @@ fn scopes_entered_once<'c>(kernel: Value<'c>) -> HashSet<Value<'c>> {
 }
 
 fn is_in_loop(block: Block) -> bool {
-    let (mut earlier, mut pending) = (HashSet::new(), vec![block]);
-    while let Some(next) = pending.pop() {
-        pending.extend(next.predecessors().filter(|it| earlier.insert(*it)));
-    }
-    earlier.contains(&block)
+    earlier_blocks(block).contains(&block)
 }
 
 fn may_write_global_memory(instruction: Value) -> bool {
@@ -66,13 +94,8 @@ fn may_write_global_memory(instruction: Value) -> bool {
         Some(Opcode::STORE) => !is_elsewhere(1),
         Some(Opcode::FENCE | Opcode::COMPARE_EXCHANGE | Opcode::ATOMIC_UPDATE) => true,
         Some(Opcode::LOAD) => !instruction.is_plain_load(),
-        Some(Opcode::CALL) => {
-            let hints = ["llvm.assume", "llvm.lifetime.", SCOPE_START];
-            !hints.iter().any(|hint| instruction.calls(hint))
-                && !instruction
-                    .callee()
-                    .is_some_and(|callee| callee.is_function() && callee.touches_no_memory())
-        }
+        Some(Opcode::CALL) if is_copy(instruction) => !is_elsewhere(0),
+        Some(Opcode::CALL) => !instruction.writes_no_memory() && !instruction.calls("llvm.lifetime."),
         _ => false,
     }
 }

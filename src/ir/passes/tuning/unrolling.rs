@@ -1,11 +1,12 @@
-//! Asks the back end to unroll two kinds of loop that its own costs would leave, and that nvcc unrolls.
+//! Asks the back end to unroll three kinds of loop that its own costs would leave, and that nvcc unrolls.
 //!
 //! It is always sound, since it adds only hints. A loop for which the user or the optimiser has chosen already stays as it is.
 
 use std::collections::HashSet;
 
-use super::{GLOBAL, optimised, origins, space_of};
-use crate::ir::llvm::{Block, Module, Opcode, Value};
+use super::loops::{Loop, starts, variables};
+use super::{is_global_load, optimised};
+use crate::ir::llvm::{Module, Opcode, Value};
 
 /// An array of more bytes would not fit into registers.
 const LARGEST_ARRAY: usize = 256;
@@ -13,45 +14,11 @@ const LARGEST_ARRAY: usize = 256;
 const LARGEST_UNROLLED: usize = 4096;
 /// The most instructions of a loop whose rounds are to overlap, and how many do.
 const LARGEST_STRIDED: usize = 24;
-const OVERLAPPING_ROUNDS: u64 = 4;
-
-/// A loop with one way back to its start, by a variable that changes in each round.
-struct Loop<'c> {
-    /// The branch that goes back.
-    latch: Value<'c>,
-    blocks: HashSet<Block<'c>>,
-    first_value: Value<'c>,
-    next_value: Value<'c>,
-}
+const OVERLAPPING_ROUNDS: usize = 4;
+/// The same where all work-items make as many rounds. It is twice that if no loop is left.
+const LARGEST_UNIFORM: usize = 128;
 
 impl<'c> Loop<'c> {
-    fn of(phi: Value<'c>) -> Option<Self> {
-        let [one, other] = phi.incoming()[..] else { return None };
-        [(one, other), (other, one)].into_iter().find_map(|((first_value, _), (next_value, end))| {
-            let (mut blocks, mut pending) = (HashSet::from([phi.block()]), vec![end]);
-            while let Some(block) = pending.pop() {
-                if blocks.insert(block) {
-                    // Only a way that avoids the loop's start leads back to the function's.
-                    block.predecessors().next()?;
-                    pending.extend(block.predecessors());
-                }
-            }
-            let latch = end.terminator();
-            let is_decided = |it: &Value| {
-                it.items()
-                    .first()
-                    .and_then(|name| name.as_string())
-                    .is_some_and(|name| name.contains("unroll"))
-            };
-            let is_open = latch.is(Opcode::BRANCH) && !latch.annotation("llvm.loop").iter().any(is_decided);
-            is_open.then_some(Self { latch, blocks, first_value, next_value })
-        })
-    }
-
-    fn instructions(&self) -> impl Iterator<Item = Value<'c>> {
-        self.blocks.iter().flat_map(|block| block.instructions())
-    }
-
     /// At least its number of rounds, if that is a constant.
     fn most_rounds(&self) -> Option<usize> {
         let (first, condition) = (self.first_value.signed()?, self.latch.operand(0)?);
@@ -69,16 +36,9 @@ impl<'c> Loop<'c> {
 
     /// It sums up loads, in steps such as the range's size. Unrolled, it waits for several of them at once.
     fn is_strided_sum(&self, module: &Module) -> bool {
-        let is_step =
-            |it: Value| it.bits().is_none() && !(it.is_instruction() && self.blocks.contains(&it.block()));
-        let is_global =
-            |load: Value| load.operands().flat_map(origins).all(|it| space_of(it) == Some(GLOBAL));
-        let has_effect = |it: Value| {
-            it.is(Opcode::STORE)
-                || it.is(Opcode::ATOMIC_UPDATE)
-                || it.callee().is_some_and(|callee| !callee.is_function() || !callee.touches_no_memory())
-                    && !it.calls("llvm.assume")
-        };
+        let is_step = |it: Value| it.bits().is_none() && !self.has(it);
+        let has_effect =
+            |it: Value| it.is(Opcode::STORE) || it.is(Opcode::ATOMIC_UPDATE) || is_call_with_effect(it);
         // Counting the rounds takes a division, which is slow in 64 bits.
         self.next_value.is(Opcode::ADD)
             && self.next_value.ty() == module.context.integer(32)
@@ -87,13 +47,41 @@ impl<'c> Loop<'c> {
                 test.is(Opcode::INTEGER_COMPARE) && test.operand(0) == Some(self.next_value)
             })
             && self.instructions().count() <= LARGEST_STRIDED
-            && self.instructions().any(|it| it.is_plain_load() && is_global(it))
+            && self.instructions().any(is_global_load)
             && !self.instructions().any(has_effect)
     }
 
+    /// It loads without a branch, in as many rounds for each work-item. With others, the remainders would take turns.
+    fn is_uniform_walk(&self, function: Value) -> bool {
+        let Some(test) = self.latch.operand(0).filter(|it| it.is(Opcode::INTEGER_COMPARE)) else {
+            return false;
+        };
+        let ends_at_once = self.most_rounds().is_some_and(|rounds| rounds <= OVERLAPPING_ROUNDS + 1);
+        self.blocks.len() == 1
+            && self.next_value.is(Opcode::ADD)
+            && self.next_value.operand(0) == Some(self.variable)
+            && self.next_value.operand(1).and_then(Value::bits).is_some()
+            && [Some(self.variable), Some(self.next_value)].contains(&test.operand(0))
+            && [Some(self.first_value), test.operand(1)]
+                .into_iter()
+                .flatten()
+                .all(|it| is_uniform(function, it))
+            && self.instructions().count() <= LARGEST_UNIFORM << u8::from(ends_at_once)
+            && self.instructions().any(Value::is_plain_load)
+            && !self.instructions().any(is_call_with_effect)
+    }
+
     fn ask_for(&self, module: &Module<'c>, property: &[Value<'c>]) {
-        let earlier = self.latch.annotation("llvm.loop").into_iter().skip(1);
-        self.latch.set_loop_properties(&Vec::from_iter(earlier.chain([module.context.node(property)])));
+        if self.is_undecided() {
+            let earlier = self.latch.annotation("llvm.loop").into_iter().skip(1);
+            self.latch.set_loop_properties(&Vec::from_iter(earlier.chain([module.context.node(property)])));
+        }
+    }
+
+    fn is_undecided(&self) -> bool {
+        let mut names =
+            self.latch.annotation("llvm.loop").into_iter().filter_map(|it| it.items().first()?.as_string());
+        !names.any(|name| name.contains("unroll"))
     }
 }
 
@@ -108,11 +96,10 @@ pub fn apply(module: &Module) {
                 found.ask_for(module, &[context.string("llvm.loop.unroll.full")]);
             }
         }
-        let counters =
-            function.instructions().filter(|it| it.is(Opcode::PHI) && it.ty() == context.integer(32));
+        let counters = starts(function).into_iter().flat_map(variables);
         for found in counters.filter(|phi| phi.operands().any(|it| it.is(Opcode::ADD))).filter_map(Loop::of) {
-            if found.is_strided_sum(module) {
-                let count = context.integer(32).constant(OVERLAPPING_ROUNDS);
+            if found.is_strided_sum(module) || found.is_uniform_walk(function) {
+                let count = context.integer(32).constant(OVERLAPPING_ROUNDS as u64);
                 found.ask_for(module, &[context.string("llvm.loop.unroll.count"), count]);
             }
         }
@@ -146,7 +133,10 @@ fn loops_that_keep(array: Value) -> Option<Vec<Value>> {
         }
     }
     // The loops may lie within each other.
-    let loops: Vec<Loop> = counters.iter().map(|counter| Loop::of(*counter)).collect::<Option<_>>()?;
+    let loops: Vec<Loop> = counters
+        .iter()
+        .map(|counter| Loop::of(*counter).filter(Loop::is_undecided))
+        .collect::<Option<_>>()?;
     let size = |outer: &Loop| {
         let inner = loops.iter().filter(|inner| inner.blocks.is_subset(&outer.blocks));
         inner
@@ -154,4 +144,25 @@ fn loops_that_keep(array: Value) -> Option<Vec<Value>> {
             .try_fold(outer.instructions().count(), |size, rounds| size.checked_mul(rounds?))
     };
     loops.iter().all(|it| size(it).is_some_and(|size| size <= LARGEST_UNROLLED)).then_some(counters)
+}
+
+fn is_call_with_effect(call: Value) -> bool {
+    call.callee().is_some_and(|callee| !callee.is_function() || !callee.touches_no_memory())
+        && !call.calls("llvm.assume")
+}
+
+/// Whether a value comes from constants, a kernel's arguments and what those point to. It only guides a hint.
+fn is_uniform(function: Value, value: Value) -> bool {
+    let (mut pending, mut seen) = (vec![value], HashSet::new());
+    while let Some(value) = pending.pop() {
+        let is_pure = |call: Value| call.operands().count() > 1 && !is_call_with_effect(call);
+        match value.opcode() {
+            _ if value.bits().is_some() || !seen.insert(value) => {}
+            None if function.is_kernel() => {}
+            Some(Opcode::CALL) if is_pure(value) => pending.extend(value.operands().rev().skip(1)),
+            None | Some(Opcode::PHI | Opcode::CALL | Opcode::ALLOCA | Opcode::ATOMIC_UPDATE) => return false,
+            _ => pending.extend(value.operands()),
+        }
+    }
+    true
 }
