@@ -15,7 +15,9 @@ const LARGEST_UNROLLED: usize = 4096;
 /// The most instructions of a loop whose rounds are to overlap, and how many do.
 const LARGEST_STRIDED: usize = 24;
 const OVERLAPPING_ROUNDS: usize = 4;
-/// The same where all work-items make as many rounds. It is twice that if no loop is left.
+/// A loop with this many global loads gains nothing beyond a second round.
+const MANY_LOADS: usize = 8;
+/// The most instructions of a loop that all work-items run alike. It is twice that if no loop is left.
 const LARGEST_UNIFORM: usize = 128;
 
 impl<'c> Loop<'c> {
@@ -56,7 +58,6 @@ impl<'c> Loop<'c> {
         let Some(test) = self.latch.operand(0).filter(|it| it.is(Opcode::INTEGER_COMPARE)) else {
             return false;
         };
-        let ends_at_once = self.most_rounds().is_some_and(|rounds| rounds <= OVERLAPPING_ROUNDS + 1);
         self.blocks.len() == 1
             && self.next_value.is(Opcode::ADD)
             && self.next_value.operand(0) == Some(self.variable)
@@ -66,9 +67,23 @@ impl<'c> Loop<'c> {
                 .into_iter()
                 .flatten()
                 .all(|it| is_uniform(function, it))
-            && self.instructions().count() <= LARGEST_UNIFORM << u8::from(ends_at_once)
+            && self.instructions().count() <= LARGEST_UNIFORM << u8::from(self.is_short())
             && self.instructions().any(Value::is_plain_load)
             && !self.instructions().any(is_call_with_effect)
+    }
+
+    fn overlapping_rounds(&self, module: &Module, function: Value) -> Option<usize> {
+        if self.is_strided_sum(module) {
+            return Some(OVERLAPPING_ROUNDS);
+        }
+        let has_many_loads = || self.instructions().filter(|it| is_global_load(*it)).count() >= MANY_LOADS;
+        self.is_uniform_walk(function)
+            .then(|| if !self.is_short() && has_many_loads() { 2 } else { OVERLAPPING_ROUNDS })
+    }
+
+    /// Whether all its rounds can overlap.
+    fn is_short(&self) -> bool {
+        self.most_rounds().is_some_and(|rounds| rounds <= OVERLAPPING_ROUNDS + 1)
     }
 
     fn ask_for(&self, module: &Module<'c>, property: &[Value<'c>]) {
@@ -98,8 +113,8 @@ pub fn apply(module: &Module) {
         }
         let counters = starts(function).into_iter().flat_map(variables);
         for found in counters.filter(|phi| phi.operands().any(|it| it.is(Opcode::ADD))).filter_map(Loop::of) {
-            if found.is_strided_sum(module) || found.is_uniform_walk(function) {
-                let count = context.integer(32).constant(OVERLAPPING_ROUNDS as u64);
+            if let Some(rounds) = found.overlapping_rounds(module, function) {
+                let count = context.integer(32).constant(rounds as u64);
                 found.ask_for(module, &[context.string("llvm.loop.unroll.count"), count]);
             }
         }
