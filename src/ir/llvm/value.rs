@@ -56,6 +56,7 @@ impl Opcode {
     pub const GET_ELEMENT_PTR: Self = Self(29);
     pub const TRUNC: Self = Self(30);
     pub const ZERO_EXTEND: Self = Self(31);
+    pub const SIGN_EXTEND: Self = Self(32);
     pub const INT_TO_PTR: Self = Self(40);
     pub const BIT_CAST: Self = Self(41);
     pub const INTEGER_COMPARE: Self = Self(42);

@@ -9,6 +9,7 @@ pub mod divisions;
 pub mod lanes;
 mod loops;
 pub mod read_only;
+mod registers;
 pub mod unrolling;
 
 use std::collections::HashSet;

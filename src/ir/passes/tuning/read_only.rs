@@ -7,6 +7,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::loops::{Loop, earlier_blocks};
+use super::registers::Room;
 use super::{LOCAL, is_copy, is_global_load, optimised, origins, space_of};
 use crate::ir::llvm::{Block, Linkage, Module, Opcode, Value};
 
@@ -29,10 +30,9 @@ pub fn apply(module: &Module) {
             let own = load.annotation("alias.scope");
             !own.is_empty() && own.iter().all(|scope| scopes.contains(scope))
         };
-        if !scopes.is_empty() {
-            held_back(kernel, &writers, is_restricted)
-                .into_iter()
-                .for_each(|it| it.annotate("invariant.load", &[]));
+        let loads = if scopes.is_empty() { Vec::new() } else { held_back(kernel, &writers, is_restricted) };
+        if !loads.is_empty() && Room::of(module, kernel).take(0) {
+            loads.into_iter().for_each(|load| load.annotate("invariant.load", &[]));
         }
     }
 }

@@ -5,6 +5,7 @@
 use std::collections::HashSet;
 
 use super::loops::{Loop, starts, variables};
+use super::registers::Room;
 use super::{is_global_load, optimised};
 use crate::ir::llvm::{Module, Opcode, Value};
 
@@ -87,10 +88,8 @@ impl<'c> Loop<'c> {
     }
 
     fn ask_for(&self, module: &Module<'c>, property: &[Value<'c>]) {
-        if self.is_undecided() {
-            let earlier = self.latch.annotation("llvm.loop").into_iter().skip(1);
-            self.latch.set_loop_properties(&Vec::from_iter(earlier.chain([module.context.node(property)])));
-        }
+        let earlier = self.latch.annotation("llvm.loop").into_iter().skip(1);
+        self.latch.set_loop_properties(&Vec::from_iter(earlier.chain([module.context.node(property)])));
     }
 
     fn is_undecided(&self) -> bool {
@@ -103,17 +102,25 @@ impl<'c> Loop<'c> {
 pub fn apply(module: &Module) {
     let context = module.context;
     for function in optimised(module) {
-        let is_small = |it: &Value| {
-            it.is(Opcode::ALLOCA) && it.pointee().is_some_and(|ty| module.size_of(ty) <= LARGEST_ARRAY)
-        };
-        for array in function.instructions().filter(is_small) {
-            for found in loops_that_keep(array).into_iter().flatten().filter_map(Loop::of) {
-                found.ask_for(module, &[context.string("llvm.loop.unroll.full")]);
+        let mut room = None;
+        let mut take = |registers| room.get_or_insert_with(|| Room::of(module, function)).take(registers);
+        for array in function.instructions().filter(|it| it.is(Opcode::ALLOCA)) {
+            let Some(bytes) = array.pointee().map(|ty| module.size_of(ty)).filter(|it| *it <= LARGEST_ARRAY)
+            else {
+                continue;
+            };
+            let loops = loops_that_keep(array).unwrap_or_default();
+            if !loops.is_empty() && take(bytes.div_ceil(4)) {
+                loops
+                    .iter()
+                    .for_each(|found| found.ask_for(module, &[context.string("llvm.loop.unroll.full")]));
             }
         }
         let counters = starts(function).into_iter().flat_map(variables);
         for found in counters.filter(|phi| phi.operands().any(|it| it.is(Opcode::ADD))).filter_map(Loop::of) {
-            if let Some(rounds) = found.overlapping_rounds(module, function) {
+            if let Some(rounds) =
+                found.overlapping_rounds(module, function).filter(|_| found.is_undecided() && take(0))
+            {
                 let count = context.integer(32).constant(rounds as u64);
                 found.ask_for(module, &[context.string("llvm.loop.unroll.count"), count]);
             }
@@ -121,8 +128,8 @@ pub fn apply(module: &Module) {
     }
 }
 
-/// The counters whose loops alone keep an array out of registers. `None` if anything else does too.
-fn loops_that_keep(array: Value) -> Option<Vec<Value>> {
+/// The loops that alone keep an array out of registers. `None` if anything else does too.
+fn loops_that_keep(array: Value) -> Option<Vec<Loop>> {
     let (mut pointers, mut indices, mut counters) = (vec![array], Vec::new(), Vec::new());
     while let Some(pointer) = pointers.pop() {
         for user in pointer.users() {
@@ -158,7 +165,7 @@ fn loops_that_keep(array: Value) -> Option<Vec<Value>> {
             .map(Loop::most_rounds)
             .try_fold(outer.instructions().count(), |size, rounds| size.checked_mul(rounds?))
     };
-    loops.iter().all(|it| size(it).is_some_and(|size| size <= LARGEST_UNROLLED)).then_some(counters)
+    loops.iter().all(|it| size(it).is_some_and(|size| size <= LARGEST_UNROLLED)).then_some(loops)
 }
 
 fn is_call_with_effect(call: Value) -> bool {
