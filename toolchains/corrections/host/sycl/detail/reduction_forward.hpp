@@ -5,10 +5,11 @@
 #include_next <sycl/detail/reduction_forward.hpp>
 
 #ifndef __SYCL_DEVICE_ONLY__
+// SYCL's headers include all these, so a program sees no new name.
 #include <memory>
 #include <mutex>
-#include <set>
 #include <string>
+#include <unordered_map>
 
 namespace sycl {
 inline namespace _V1 {
@@ -19,9 +20,9 @@ class HandlerAccess;
 // The runtime keeps no memory alive for a copy, so one of each identity stays until the program ends.
 template <typename Bytes> const char *keptIdentity(Bytes Identity) {
   static std::mutex Mutex;
-  static auto *const Kept = new std::set<Bytes>;
+  static auto *const Kept = new std::unordered_map<Bytes, bool>;
   const std::lock_guard<std::mutex> Lock(Mutex);
-  return Kept->insert(std::move(Identity)).first->data();
+  return Kept->try_emplace(std::move(Identity)).first->first.data();
 }
 
 template <typename Access = HandlerAccess, typename Handler, typename Argument>
