@@ -7,6 +7,7 @@ pub mod captures;
 pub mod copies;
 pub mod divisions;
 pub mod lanes;
+mod liveness;
 mod loops;
 pub mod read_only;
 mod registers;

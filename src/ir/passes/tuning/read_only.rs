@@ -18,7 +18,10 @@ const FEW: usize = 4;
 pub fn apply(module: &Module) {
     for kernel in optimised(module).into_iter().filter(|function| function.is_kernel()) {
         // The optimiser infers nothing about the restricted parameters of a function that another might replace.
-        kernel.set_linkage(Linkage::EXTERNAL);
+        let has_restricted = (0..kernel.parameters().len()).any(|at| kernel.parameter_has(at, "noalias"));
+        if !has_restricted || Room::of(module, kernel).take(0) {
+            kernel.set_linkage(Linkage::EXTERNAL);
+        }
         let mut scopes = scopes_entered_once(kernel);
         let writers = Vec::from_iter(kernel.instructions().filter(|it| may_write_global_memory(*it)));
         for writer in &writers {

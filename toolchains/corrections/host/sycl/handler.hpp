@@ -3,29 +3,20 @@
 #pragma once
 
 #ifndef __SYCL_DEVICE_ONLY__
-#include <memory>
-#include <sycl/accessor.hpp>
-#include <sycl/buffer.hpp>
-
-namespace sycl {
-inline namespace _V1 {
-namespace detail {
-template <typename Pointer, typename Byte = char> auto unsharedBuffer(handler &CGH, const Pointer &) {
-  auto Buffer = std::make_shared<buffer<Byte>>(1);
-  Buffer->template get_access<access::mode::discard_write>(CGH);
-  return Buffer;
-}
-} // namespace detail
-} // namespace _V1
-} // namespace sycl
-
 // The header has this name in the two copies, and in its declaration. A graph keeps its commands itself.
 #define addLifetimeSharedPtrStorage(argument) addLifetimeSharedPtrStorage(__SYCL_OFFLOAD_KEEP_##argument)
 #define __SYCL_OFFLOAD_KEEP_std std
 #define __SYCL_OFFLOAD_KEEP_Src __SYCL_OFFLOAD_KEEP(Src)
 #define __SYCL_OFFLOAD_KEEP_Dst __SYCL_OFFLOAD_KEEP(Dst)
 #define __SYCL_OFFLOAD_KEEP(pointer)                                                                         \
-  (getCommandGraph() ? void() : addReduction(detail::unsharedBuffer(*this, pointer)), pointer)
+  [&](auto Byte) {                                                                                           \
+    if (!getCommandGraph()) {                                                                                \
+      const auto Unshared = std::make_shared<buffer<decltype(Byte)>>(1);                                     \
+      Unshared->template get_access<access::mode::discard_write>(*this);                                     \
+      addReduction(std::shared_ptr<const void>(Unshared));                                                   \
+    }                                                                                                        \
+    return pointer;                                                                                          \
+  }(char())
 #endif
 
 #include_next <sycl/handler.hpp>
