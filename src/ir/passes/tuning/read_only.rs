@@ -19,7 +19,7 @@ pub fn apply(module: &Module) {
     for kernel in optimised(module).into_iter().filter(|function| function.is_kernel()) {
         // The optimiser infers nothing about the restricted parameters of a function that another might replace.
         let has_restricted = (0..kernel.parameters().len()).any(|at| kernel.parameter_has(at, "noalias"));
-        if !has_restricted || Room::of(module, kernel).take(0) {
+        if !has_restricted || Room::of(module, kernel).take_for_loads() {
             kernel.set_linkage(Linkage::EXTERNAL);
         }
         let mut scopes = scopes_entered_once(kernel);
@@ -34,7 +34,7 @@ pub fn apply(module: &Module) {
             !own.is_empty() && own.iter().all(|scope| scopes.contains(scope))
         };
         let loads = if scopes.is_empty() { Vec::new() } else { held_back(kernel, &writers, is_restricted) };
-        if !loads.is_empty() && Room::of(module, kernel).take(0) {
+        if !loads.is_empty() && Room::of(module, kernel).take_for_loads() {
             loads.into_iter().for_each(|load| load.annotate("invariant.load", &[]));
         }
     }

@@ -42,6 +42,11 @@ impl<'c> Room<'c> {
         Self { kernels, spare }
     }
 
+    /// The same as `take` for loads that are to start early. With less than half to spare, the bound costs more than they gain.
+    pub fn take_for_loads(&mut self) -> bool {
+        self.spare.is_some_and(|spare| spare >= MOST_LIVE / 2) && self.take(0)
+    }
+
     /// Whether `ptxas` may have more freedom, and this many registers for certain. If so, the kernels get their bound.
     pub fn take(&mut self, registers: usize) -> bool {
         let Some(left) = self.spare.and_then(|spare| spare.checked_sub(registers)) else { return false };

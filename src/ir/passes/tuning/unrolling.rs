@@ -2,6 +2,7 @@
 //!
 //! It is always sound, since it adds only hints. A loop for which the user or the optimiser has chosen already stays as it is.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use super::loops::{Loop, starts, variables};
@@ -102,15 +103,14 @@ impl<'c> Loop<'c> {
 pub fn apply(module: &Module) {
     let context = module.context;
     for function in optimised(module) {
-        let mut room = None;
-        let mut take = |registers| room.get_or_insert_with(|| Room::of(module, function)).take(registers);
+        let mut room = LazyCell::new(|| Room::of(module, function));
         for array in function.instructions().filter(|it| it.is(Opcode::ALLOCA)) {
             let Some(bytes) = array.pointee().map(|ty| module.size_of(ty)).filter(|it| *it <= LARGEST_ARRAY)
             else {
                 continue;
             };
             let loops = loops_that_keep(array).unwrap_or_default();
-            if !loops.is_empty() && take(bytes.div_ceil(4)) {
+            if !loops.is_empty() && room.take(bytes.div_ceil(4)) {
                 loops
                     .iter()
                     .for_each(|found| found.ask_for(module, &[context.string("llvm.loop.unroll.full")]));
@@ -118,9 +118,9 @@ pub fn apply(module: &Module) {
         }
         let counters = starts(function).into_iter().flat_map(variables);
         for found in counters.filter(|phi| phi.operands().any(|it| it.is(Opcode::ADD))).filter_map(Loop::of) {
-            if let Some(rounds) =
-                found.overlapping_rounds(module, function).filter(|_| found.is_undecided() && take(0))
-            {
+            let rounds = found.overlapping_rounds(module, function).filter(|_| found.is_undecided());
+            let mut has_room = || if found.is_short() { room.take(0) } else { room.take_for_loads() };
+            if let Some(rounds) = rounds.filter(|_| has_room()) {
                 let count = context.integer(32).constant(rounds as u64);
                 found.ask_for(module, &[context.string("llvm.loop.unroll.count"), count]);
             }
