@@ -4,6 +4,7 @@
 //! It is sound where the load belongs to a restricted pointer, and everything in the kernel that may write global memory or
 //! wait for others is known not to touch that pointer's memory, throughout one scope that lasts while they all run.
 
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
 use super::loops::{Loop, earlier_blocks};
@@ -17,13 +18,15 @@ const FEW: usize = 4;
 
 pub fn apply(module: &Module) {
     for kernel in optimised(module).into_iter().filter(|function| function.is_kernel()) {
+        let mut room = LazyCell::new(|| Room::of(module, kernel));
         // The optimiser infers nothing about the restricted parameters of a function that another might replace.
         let has_restricted = (0..kernel.parameters().len()).any(|at| kernel.parameter_has(at, "noalias"));
-        if !has_restricted || Room::of(module, kernel).take_for_loads() {
+        if !has_restricted || room.take_for_loads() {
             kernel.set_linkage(Linkage::EXTERNAL);
         }
         let mut scopes = scopes_entered_once(kernel);
-        let writers = Vec::from_iter(kernel.instructions().filter(|it| may_write_global_memory(*it)));
+        let writers: HashSet<Value> =
+            kernel.instructions().filter(|it| may_write_global_memory(*it)).collect();
         for writer in &writers {
             let untouched = writer.annotation("noalias");
             scopes.retain(|scope| untouched.contains(scope));
@@ -34,7 +37,7 @@ pub fn apply(module: &Module) {
             !own.is_empty() && own.iter().all(|scope| scopes.contains(scope))
         };
         let loads = if scopes.is_empty() { Vec::new() } else { held_back(kernel, &writers, is_restricted) };
-        if !loads.is_empty() && Room::of(module, kernel).take_for_loads() {
+        if !loads.is_empty() && room.take_for_loads() {
             loads.into_iter().for_each(|load| load.annotate("invariant.load", &[]));
         }
     }
@@ -43,13 +46,12 @@ pub fn apply(module: &Module) {
 /// The loads that wait for a writer, unless they are few. Marks on others only make `ptxas` start its loads later.
 fn held_back<'c>(
     kernel: Value<'c>,
-    writers: &[Value<'c>],
+    writers: &HashSet<Value<'c>>,
     is_restricted: impl Fn(&Value<'c>) -> bool,
 ) -> Vec<Value<'c>> {
     let (loops, mut follows_writer) = (Loop::all_in(kernel), HashMap::new());
     let writing: HashSet<Block> = writers.iter().map(|writer| writer.block()).collect();
     let (mut in_loops, mut others, mut count) = (Vec::new(), Vec::new(), 0);
-    let writers: HashSet<&Value> = writers.iter().collect();
     for instruction in kernel.instructions() {
         let block = instruction.block();
         if writers.contains(&instruction) {
