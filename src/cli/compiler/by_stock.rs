@@ -1,6 +1,7 @@
 //! Gives a command to the stock driver.
 
 use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::process::CommandExt;
 use std::{env, fs, process};
 
@@ -33,6 +34,13 @@ pub fn hand_over(driver: &Driver, reason: &HandOver) -> Result<()> {
     {
         for folder in ["standard", "host"] {
             args.extend(["-isystem".into(), headers.join(folder).into()]);
+        }
+        // Another host compiler gets only the last of these options, after SYCL's own `-isystem`.
+        if invocation.last("-fsycl-host-compiler=").is_some() {
+            const OPTIONS: &str = "-fsycl-host-compiler-options=";
+            let ours = words::join(&[words::joined("-I", headers.join("host"))], b" ");
+            let users = invocation.last(OPTIONS).unwrap_or_default().as_bytes();
+            args.push(OsString::from_vec([OPTIONS.as_bytes(), users, b" ", &ours].concat()));
         }
     }
     if !invocation.links() || invocation.is_dry_run() {

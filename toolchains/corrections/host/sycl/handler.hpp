@@ -1,6 +1,7 @@
 // A copy to or from a `shared_ptr` holds it only while the runtime keeps the command. That ends when a later
 // command uses the buffer, even if the copy has not run. A buffer that nothing else uses keeps it to its end.
 #pragma once
+#pragma GCC system_header
 
 #ifndef __SYCL_DEVICE_ONLY__
 // The header has this name in the two copies, and in its declaration. A graph keeps its commands itself.

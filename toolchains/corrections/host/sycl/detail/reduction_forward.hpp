@@ -1,6 +1,7 @@
 // The toolchain's reductions divide by the size of their range, and count on a work-group to store the
 // result. Over an empty range this runs no kernel, and stores the identities that were asked for.
 #pragma once
+#pragma GCC system_header
 
 #include_next <sycl/detail/reduction_forward.hpp>
 
